@@ -15,6 +15,9 @@ def train(
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")] = None,
     minutes: Annotated[float | None, Option(help="Fit the whole schedule into this time.")] = None,
     seed: Annotated[int | None, Option(help="Instead of the recipe's.")] = None,
+    all_pictures: Annotated[
+        bool, Option("--all-pictures", help="End by training on the validation pictures too.")
+    ] = False,
     only: Annotated[list[str] | None, Option(metavar="DATASET", help="Use only this data set. Repeatable.")] = None,
     group_pattern: Annotated[
         str | None, Option(metavar="REGEX", help="Finds the patient in a picture's name, e.g. '^[^_]+'.")
@@ -36,5 +39,6 @@ def train(
     model = open_model(start) if start else None
     samples = find_samples(data, group_pattern=group_pattern, only=only or ())
     chosen = choose_recipe(samples, recipe, model).changed({} if seed is None else {"seed": seed})
+    chosen = chosen.changed({"all_pictures": True} if all_pictures else {})
     run.train(keep_task(samples, chosen.task), chosen, out, start=model, minutes=minutes, cpu=device == "cpu")
     run.console.print(f"use it with: lumenseg {chosen.task} INPUT -o OUT --model {out}")

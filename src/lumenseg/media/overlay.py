@@ -37,11 +37,14 @@ def draw_overlay(
         picture = cv2.copyTo(picture, inside)
     if (blurred := blur_lettering(picture)) is not picture:
         picture = cv2.copyTo(picture, cover, blurred) if outline else blurred  # reflections on a polyp can mimic print
-    opacity = _OUTLINED_FILL_OPACITY if outline else _FILL_OPACITY
-    weight = cv2.cvtColor(cv2.convertScaleAbs(cover, alpha=opacity), cv2.COLOR_GRAY2RGB)
-    drawn = cv2.add(
-        cv2.multiply(picture, cv2.bitwise_not(weight), scale=1 / 255), cv2.transform(weight, np.diag(MARK) / 255)
-    )
+    drawn = picture.copy()
+    left, top, width, height = cv2.boundingRect(cover)
+    if width:
+        marked = np.s_[top : top + height, left : left + width]
+        opacity = _OUTLINED_FILL_OPACITY if outline else _FILL_OPACITY
+        weight = cv2.cvtColor(cv2.convertScaleAbs(cover[marked], alpha=opacity), cv2.COLOR_GRAY2RGB)
+        behind = cv2.multiply(picture[marked], cv2.bitwise_not(weight), scale=1 / 255)
+        drawn[marked] = cv2.add(behind, cv2.transform(weight, np.diag(MARK) / 255))
     if outline:
         contours, _ = cv2.findContours((cover > 127).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(drawn, contours, -1, MARK, max(2, round(max(cover.shape) / 400)), cv2.LINE_AA)

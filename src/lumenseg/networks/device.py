@@ -10,3 +10,9 @@ def check_device(name: str) -> torch.device:
     if not present.get(name):
         raise UsageError(f"PyTorch finds no device {name} here; it finds {', '.join(filter(present.get, present))}")
     return torch.device(name)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -8,21 +8,26 @@ from numpy.random import Generator
 from torch import Tensor
 
 from lumenseg.training.augment import random_look, random_view
+from lumenseg.training.paste import paste
 from lumenseg.training.pictures import FramedPictures
 from lumenseg.training.recipe import Recipe, Stage
 
 _BESIDE_SHARE = 0.5  # of the width, for a view that is to miss the polyp
+_PASTED_SHARES = (0.3, 0.8)  # of the width
 
 
 class Batches:
-    def __init__(self, pictures: FramedPictures, recipe: Recipe) -> None:
+    """The last `held_out` of the pictures are never drawn."""
+
+    def __init__(self, pictures: FramedPictures, recipe: Recipe, held_out: int = 0) -> None:
         self.pictures, self.recipe = pictures, recipe
-        sizes = Counter(sample.dataset for sample in pictures.samples)
-        chance = np.array([sizes[sample.dataset] ** -recipe.sampling.balance for sample in pictures.samples], float)
-        marked, empty = pictures.marked, recipe.sampling.empty
+        samples = pictures.samples[: len(pictures.samples) - held_out]
+        sizes = Counter(sample.dataset for sample in samples)
+        chance = np.array([sizes[sample.dataset] ** -recipe.sampling.balance for sample in samples], float)
+        marked, empty = pictures.marked[: len(samples)], recipe.sampling.empty
         if empty and marked.any() and not marked.all():
             chance *= np.where(marked, (1 - empty) / chance[marked].sum(), empty / chance[~marked].sum())
-        self.chance = chance / chance.sum()
+        self.chance, self.marked = chance / chance.sum(), np.flatnonzero(marked)
 
     def draw(self, rng: Generator, stage: Stage) -> tuple[Tensor, Tensor]:
         """Pictures and labels as `as_tensor` gives them."""
@@ -41,6 +46,10 @@ class Batches:
                 break
         else:
             rgb, label = random_view(pixels, rng, augment, share, side)
+        if augment.paste and rng.random() < augment.paste:
+            donor = self.pictures[rng.choice(self.marked)]
+            small = random_view(donor, rng, augment, share, round(side * rng.uniform(*_PASTED_SHARES)))
+            rgb, label = paste((rgb, label), small, rng)
         return random_look(rgb, label, rng, augment), label
 
 

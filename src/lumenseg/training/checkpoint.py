@@ -8,14 +8,14 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from lumenseg.errors import UsageError
 from lumenseg.media.files import atomic_write
 
 CHECKPOINT = "checkpoint.safetensors"
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass
@@ -23,6 +23,7 @@ class Journal:
     """How far a run has come. `identity` holds what must not change between its sittings."""
 
     identity: dict[str, Any]
+    shipped_recipes: str | None = None  # their digest when it began; format 1 has none
     step: int = 0
     seconds: float = 0
     progress: float = 0
@@ -31,6 +32,21 @@ class Journal:
     @property
     def best(self) -> dict[str, Any]:
         return max(self.history, key=lambda entry: entry["score"])
+
+
+def read_journal(run: Path) -> Journal | None:
+    """That of the run's checkpoint, if it has one."""
+    path = run / CHECKPOINT
+    if not path.exists():
+        return None
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata()
+        if int(metadata["format"]) > _FORMAT:
+            raise UsageError(f"{path} was written by a newer lumenseg: upgrade to resume it")
+        return Journal(**json.loads(metadata["journal"]))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise UsageError(f"{path} is damaged ({error}): delete it to start again") from error
 
 
 class State:
@@ -51,20 +67,11 @@ class State:
 
     def resume(self, run: Path) -> None:
         """Go on from the run's checkpoint, if it has one."""
-        path = run / CHECKPOINT
-        if not path.exists():
+        if (journal := read_journal(run)) is None:
             return
-        try:
-            with safe_open(path, "pt") as file:
-                metadata, tensors = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            version, journal = int(metadata["format"]), json.loads(metadata["journal"])
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise UsageError(f"{path} is damaged ({error}): delete it to start again") from error
-        if version > _FORMAT:
-            raise UsageError(f"{path} was written by a newer lumenseg: upgrade to resume it")
-        if changed := [key for key, value in self.journal.identity.items() if journal["identity"].get(key) != value]:
+        if changed := [key for key, value in self.journal.identity.items() if journal.identity.get(key) != value]:
             raise UsageError(f"{run} holds a run with different {' and '.join(changed)}: choose another folder")
-        self.journal = Journal(**journal)
+        self.journal, tensors = journal, load((run / CHECKPOINT).read_bytes())
 
         parameters = [parameter for group in self.optimiser.param_groups for parameter in group["params"]]
         moments: dict[int, dict[str, Tensor]] = {}

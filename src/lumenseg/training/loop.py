@@ -14,38 +14,18 @@ from accelerate.utils import broadcast
 from torch import Tensor, nn
 
 from lumenseg.errors import InputError
+from lumenseg.networks.device import has_bfloat16
 from lumenseg.training.batches import Batches
 from lumenseg.training.checkpoint import Journal, State
 from lumenseg.training.losses import segmentation_loss
+from lumenseg.training.optimisers import learning_rate
 from lumenseg.training.pictures import FramedPictures
-from lumenseg.training.recipe import Optimiser, Recipe
+from lumenseg.training.recipe import Recipe
 from lumenseg.training.validation import validate
 
 _CHECKPOINT_SECONDS = 30
-_POLY_POWER = 0.9
 _LONGEST_GRADIENT = 5.0
-
-
-def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:
-    """Each group's `rate` scales the scheduled learning rate. AdamW spares biases and normalisation its decay."""
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, parameter in network.named_parameters():
-        rate = settings.encoder_rate if name.startswith("encoder.") else 1.0
-        decay = settings.weight_decay if settings.name == "adam" or parameter.ndim == 4 else 0.0
-        groups.setdefault((rate, decay), []).append(parameter)
-    kind = torch.optim.Adam if settings.name == "adam" else torch.optim.AdamW
-    return kind([{"params": p, "rate": rate, "weight_decay": decay} for (rate, decay), p in groups.items()], fused=True)
-
-
-def learning_rate(settings: Optimiser, progress: float) -> float:
-    decay = (1 - progress) ** _POLY_POWER if settings.schedule == "poly" else 1
-    return settings.learning_rate * decay * (min(1, 0.02 + progress / settings.warmup) if settings.warmup else 1)
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+_HELD_OUT_UNTIL = 0.85  # of a run with `all_pictures`
 
 
 class Loop:
@@ -53,6 +33,8 @@ class Loop:
         self, state: State, recipe: Recipe, batches: Batches, held_out: FramedPictures, accelerator: Accelerator
     ) -> None:
         self.state, self.recipe, self.batches, self.held_out = state, recipe, batches, held_out
+        self.held_until = _HELD_OUT_UNTIL if recipe.all_pictures else 1
+        self.all_batches = Batches(batches.pictures, recipe)
         self.accelerator, self.device = accelerator, accelerator.device
         self.network = accelerator.prepare_model(state.network)
         self.autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device))
@@ -76,9 +58,13 @@ class Loop:
                 spent = float(broadcast(torch.tensor(spent, device=self.device)))
             before, journal.progress = journal.progress, min(1, max(journal.progress, spent))
 
-            due = int(journal.progress * recipe.validations) > int(before * recipe.validations)
-            if due:
+            was, now = (int(min(1, p / self.held_until) * recipe.validations) for p in (before, journal.progress))
+            if due := now > was:
                 self._validate(float(np.mean(losses)))
+            if recipe.all_pictures and due and now == recipe.validations:
+                self._return_to_best()
+            if recipe.all_pictures and journal.progress == 1:
+                self.state.best.load_state_dict(self.state.average.state_dict())
             report(journal, losses[-1])
             if due:
                 losses.clear()
@@ -90,7 +76,8 @@ class Loop:
         journal, recipe, optimiser = self.state.journal, self.recipe, self.state.optimiser
         rng = np.random.default_rng([recipe.seed, journal.step, self.accelerator.process_index])
         torch.manual_seed(int(rng.integers(2**63)))
-        pictures, labels = self.batches.draw(rng, recipe.stage_at(journal.progress))
+        batches = self.batches if journal.progress < self.held_until else self.all_batches
+        pictures, labels = batches.draw(rng, recipe.stage_at(journal.progress))
         for group in optimiser.param_groups:
             group["lr"] = group["rate"] * learning_rate(recipe.optimiser, journal.progress)
 
@@ -106,6 +93,12 @@ class Loop:
         # The average remembers about the last `averaging` share of the steps so far.
         torch._foreach_lerp_(self.averages, self.weights, 1 / (1 + recipe.optimiser.averaging * journal.step))
         return loss.item()
+
+    def _return_to_best(self) -> None:
+        """Nothing is validated from here on, so go on from the weights that the operating point was picked for."""
+        self.state.network.load_state_dict(self.state.best.state_dict())
+        broadcast(self.weights)  # only the main process validates
+        torch._foreach_copy_(self.averages, self.weights)
 
     def _validate(self, loss: float | None) -> None:
         if not self.accelerator.is_main_process:

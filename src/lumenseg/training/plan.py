@@ -13,6 +13,7 @@ _FINE_TUNING: dict[str, Any] = {
     "steps": 1500,
     "validation_share": 0.2,
     "validations": 10,
+    "all_pictures": False,
     "optimiser": {"learning_rate": 0.0005, "schedule": "poly", "warmup": 0.05, "averaging": 0.1},
 }
 

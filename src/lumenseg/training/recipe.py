@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from lumenseg.errors import UsageError
 from lumenseg.framing.field import Task
+from lumenseg.media.files import digest_bytes
 
 RECIPES = Path(__file__).with_name("recipes")
 _MOST_BYTES, _MOST_ANCESTORS = 100_000, 8
@@ -23,12 +24,13 @@ class _Section(BaseModel):
 
 
 class Optimiser(_Section):
-    name: Literal["adam", "adamw"] = "adamw"
+    name: Literal["adam", "adamw", "muon"] = "adamw"
     learning_rate: PositiveFloat = 0.002
     weight_decay: Weight = 0
     schedule: Literal["constant", "poly"] = "poly"
     warmup: Share = 0
     encoder_rate: Share = 1
+    frozen: tuple[str, ...] = ()
     averaging: Share = 0
 
 
@@ -51,6 +53,7 @@ class Augment(_Section):
     degrade: Share = 0
     lesions: Share = 0
     panels: Share = 0
+    paste: Share = 0
 
 
 class Sampling(_Section):
@@ -77,6 +80,7 @@ class Recipe(_Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.1
     validations: PositiveInt = 10
+    all_pictures: bool = False
     threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["validation"] = "validation"
     alarm_cost: Weight = 0
     optimiser: Optimiser = Optimiser()
@@ -106,6 +110,11 @@ class Recipe(_Section):
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def shipped_digest() -> str:
+    """Changes whenever a shipped recipe does, and with it whatever extends one."""
+    return digest_bytes(repr([_read(name, Path(), _MOST_ANCESTORS) for name in recipe_names()]).encode())
 
 
 def load_recipe(name_or_path: str | Path) -> Recipe:

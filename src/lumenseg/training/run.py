@@ -23,10 +23,11 @@ from lumenseg.networks.build import build_network, load_network
 from lumenseg.networks.mobilenet import MobileEncoder
 from lumenseg.store.model import MANIFEST, StoredModel, open_model
 from lumenseg.training.batches import Batches
-from lumenseg.training.checkpoint import CHECKPOINT, Journal, State
-from lumenseg.training.loop import Loop, make_optimiser
+from lumenseg.training.checkpoint import CHECKPOINT, Journal, State, read_journal
+from lumenseg.training.loop import Loop
+from lumenseg.training.optimisers import make_optimiser
 from lumenseg.training.pictures import FramedPictures
-from lumenseg.training.recipe import Recipe
+from lumenseg.training.recipe import Recipe, parse_recipe, shipped_digest
 from lumenseg.training.reporting import console, describe_validation, reporting
 
 _CLASSES = {"vessels": ["vessel"], "polyps": ["polyp"]}
@@ -47,6 +48,7 @@ def train(
     console.quiet = not accelerator.is_main_process
     if run.is_file() or (run.is_dir() and not (run / CHECKPOINT).exists() and not all(map(is_litter, run.iterdir()))):
         raise UsageError(f"{run} is not empty and holds no training run: choose another folder")
+    recipe = _as_begun(recipe, run)
     training, validation = cut_validation(samples, recipe.validation_share, _CUT_SEED)
     console.print(describe(samples))
     if not training or not validation:
@@ -66,7 +68,9 @@ def train(
         "labels": digest_bytes(json.dumps([s.mask and digest_file(s.mask) for s in training + validation]).encode()),
         "starting weights": start and start.digest,
     }
-    state = State(network, make_optimiser(network, recipe.optimiser), Journal(identity))
+    state = State(
+        network, make_optimiser(network, recipe.optimiser), Journal(identity, shipped_recipes=shipped_digest())
+    )
     state.resume(run)
     if state.journal.progress == 1 and (run / MANIFEST).exists():
         console.print(f"{run} has finished already. To train it further, start a new run with --from {run}")
@@ -82,9 +86,10 @@ def train(
             except Timeout as error:
                 raise UsageError(f"another process is training into {run}") from error
         # Training views are turned and zoomed, so they are cut from a finer copy.
-        batches = Batches(FramedPictures(training, recipe.task, recipe.size * 5 // 4, run), recipe)
+        late = validation if recipe.all_pictures else []
+        batches = Batches(FramedPictures(training + late, recipe.task, recipe.size * 5 // 4, run), recipe, len(late))
         held_out = FramedPictures(validation, recipe.task, recipe.size, run)
-        if not batches.pictures.marked.any() or not held_out.marked.any():
+        if not len(batches.marked) or not held_out.marked.any():
             raise UsageError("every mask on one side of the validation cut is empty: add labelled pictures")
         loop = Loop(state, recipe, batches, held_out, accelerator)
         accelerator.wait_for_everyone()
@@ -100,7 +105,7 @@ def train(
                 "recipe": recipe.model_dump(mode="json"),
                 "steps": state.journal.step,
                 "processes": accelerator.num_processes,
-                "datasets": Counter(sample.dataset for sample in training),
+                "datasets": Counter(sample.dataset for sample in training + late),
                 "validation": state.journal.history,
                 "pictures": sorted({hashes[s] for s in training + validation}.union(start.trained_on if start else ())),
             }
@@ -111,10 +116,22 @@ def train(
     return open_model(run)
 
 
+def _as_begun(recipe: Recipe, run: Path) -> Recipe:
+    """A recipe's name may have meant other settings to the release that began this run. The run keeps those."""
+    journal = read_journal(run)
+    if journal is None or journal.shipped_recipes == shipped_digest():
+        return recipe
+    begun = parse_recipe(journal.identity["settings"], str(run))
+    if begun != recipe:
+        console.print(f"another release began {run}, so it keeps the settings that it began with")
+    return begun
+
+
 def _store(run: Path, state: State, recipe: Recipe, start: StoredModel | None, provenance: dict[str, object]) -> None:
     best = state.journal.best
-    console.print(f"keeping step {best['step']}: {describe_validation(best)}")
-    if not best["step"]:
+    kept = "trained on all pictures from" if recipe.all_pictures else "keeping"
+    console.print(f"{kept} step {best['step']}: {describe_validation(best)}")
+    if not best["step"] and not recipe.all_pictures:
         kept = "the starting model's weights" if start else "untrained weights"
         console.print(f"no step validated better, so {run} holds {kept}: train for longer, or on more pictures")
     min_confidence = best["min_confidence"]

@@ -1,0 +1,68 @@
+"""The optimisers that a recipe can name, and the schedule of their learning rate."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lumenseg.networks.device import has_bfloat16
+from lumenseg.training.recipe import Optimiser
+
+_POLY_POWER = 0.9
+_MOMENTUM = 0.9
+_QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
+_ADAM_STEP = 0.2  # the usual root mean square of an Adam step, in learning rates
+
+
+class Muon(torch.optim.AdamW):
+    """Muon (Jordan et al., 2024) for convolutions that mix channels, and AdamW for the other parameters.
+
+    Its steps are as long as AdamW's, so that one learning rate serves both. PyTorch's own Muon takes only matrices.
+    """
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is None or weight.ndim != 4 or min(weight.shape[:2]) < 8:
+                    continue
+                state = self.state[weight]
+                if not state:  # AdamW loads no state that lacks a step
+                    state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+                ahead = weight.grad.lerp_(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
+                direction = _orthogonal(ahead.flatten(1))
+                length = group["lr"] * _ADAM_STEP * max(direction.shape) ** 0.5
+                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.reshape(weight.shape), alpha=length)
+                weight.grad = None
+        return super().step(closure)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with all its singular values brought near 1, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    a, b, c = _QUINTIC
+    x = (matrix / matrix.norm().clamp(min=1e-12)).to(torch.bfloat16 if has_bfloat16(matrix.device) else torch.float32)
+    for _ in range(_ITERATIONS):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:
+    """Each group's `rate` scales the scheduled learning rate. Only Adam decays biases and normalisation."""
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        if name.startswith(settings.frozen):
+            parameter.requires_grad_(False)
+            continue
+        rate = settings.encoder_rate if name.startswith("encoder.") else 1.0
+        decay = settings.weight_decay if settings.name == "adam" or parameter.ndim == 4 else 0.0
+        groups.setdefault((rate, decay), []).append(parameter)
+    kind = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "muon": Muon}[settings.name]
+    return kind([{"params": p, "rate": rate, "weight_decay": decay} for (rate, decay), p in groups.items()], fused=True)
+
+
+def learning_rate(settings: Optimiser, progress: float) -> float:
+    decay = (1 - progress) ** _POLY_POWER if settings.schedule == "poly" else 1
+    return settings.learning_rate * decay * (min(1, 0.02 + progress / settings.warmup) if settings.warmup else 1)
