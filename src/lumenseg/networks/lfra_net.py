@@ -19,13 +19,13 @@ from functools import partial
 from typing import Literal
 
 import torch
-import torch.nn.functional as F
 from pydantic import PositiveInt, validate_call
 from torch import Tensor, nn
 
 from lumenseg.networks.layers.contrast import local_contrast
 from lumenseg.networks.layers.conv import pad_to_multiple
 from lumenseg.networks.layers.focal_modulation import FocalModulation
+from lumenseg.networks.layers.fold import fold_pixels, unfolded
 from lumenseg.networks.layers.multiscale import down, multiscale_block, up
 from lumenseg.networks.layers.region_attention import RegionAttention
 
@@ -82,8 +82,7 @@ class LFRANet(nn.Module):
         self.head = nn.Conv2d(widths[0], fold**2, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        x = pad_to_multiple(image, 8 * self.fold)
-        x = F.pixel_unshuffle(x, self.fold).contiguous(memory_format=torch.channels_last) if self.fold > 1 else x
+        x = fold_pixels(pad_to_multiple(image, 8 * self.fold), self.fold)
         x = local_contrast(x, math.ceil(8 / self.fold)) if self.contrast else x
 
         s = []
@@ -100,6 +99,5 @@ class LFRANet(nn.Module):
                 x = x + skip if self.additive else torch.cat([x, skip, *enlarged], 1)
             x = self.decoder[level](x)
 
-        logits = self.head(x)  # Eq. 13, before its sigmoid
-        logits = F.pixel_shuffle(logits, self.fold) if self.fold > 1 else logits
+        logits = unfolded(self.head, x, self.fold)  # Eq. 13, before its sigmoid
         return logits[..., : image.shape[2], : image.shape[3]]

@@ -39,6 +39,7 @@ class Loss(_Section):
     squared: bool = False
     per_picture: bool = False
     cross_entropy: Weight = 0
+    thin: Weight = 0
     false_alarm: Weight = 0
 
 

@@ -34,7 +34,8 @@ def reporting(run: Path, journal: Journal) -> Iterator[Callable[[Journal, float]
             bar.update(task, completed=journal.progress, description=f"loss {loss:.3f}, {left}")
             log.add_scalar("loss", loss, journal.step)
             for entry in journal.history[shown:]:
-                console.print(f"step {entry['step']}: {describe_validation(entry)}; {left}")
+                outlook = f"; {left}" if entry["step"] else ""  # the first step's time is mostly start-up
+                console.print(f"step {entry['step']}: {describe_validation(entry)}{outlook}")
                 for name, dice in entry["dice"].items():
                     log.add_scalar(f"validation dice/{name}", dice, entry["step"])
                 draw_curve(run / "curve.png", journal)
