@@ -46,7 +46,7 @@ def test_steps_so_long_that_everything_is_forgotten():
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_change_nothing(threads):
     arrays = tuple(x.detach().numpy() for x in scan_inputs(3, 9001, 48, 4))
-    (y, saved), (threaded, threaded_saved) = scan_cpu.forward(*arrays), scan_cpu.forward(*arrays, threads)
+    (y, saved), (threaded, threaded_saved) = scan_cpu.forward(arrays), scan_cpu.forward(arrays, threads)
     np.testing.assert_array_equal(threaded, y)
     grads = zip(scan_cpu.backward(arrays, saved, y), scan_cpu.backward(arrays, threaded_saved, y, threads), strict=True)
     for one, many in grads:
@@ -64,3 +64,13 @@ def test_the_triton_kernel_matches_the_reference(shape):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     pytest.importorskip("triton", reason="Triton has wheels for Linux only")
     assert_matches_reference(lambda *xs: GpuScan.apply(*(x.to(device) for x in xs)).cpu(), scan_inputs(*shape))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_scans_that_share_threads_each_get_their_own_answer(threads):
+    shapes = [(1, 9001, 32, 4), (2, 3000, 40, 3), (1, 5, 7, 2)]
+    inputs = [[x.detach().numpy() for x in scan_inputs(*shape)] for shape in shapes]
+    scans = [(arrays, np.full_like(arrays[0], np.nan)) for arrays in inputs]
+    scan_cpu.forward_into(scans, threads)
+    for arrays, y in scans:
+        np.testing.assert_array_equal(y, scan_cpu.forward(arrays)[0])

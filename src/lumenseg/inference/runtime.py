@@ -66,9 +66,8 @@ class CompiledNetwork:
         if self._scans:
             from lumenseg.kernels import scan_cpu
 
-            for scan in self._scans:
-                u, delta, a, b, c, d = (arrays[name] for name in scan.inputs)
-                scan_cpu.forward(u, delta, a, b, c, d, self.threads, out=arrays[scan.output])
+            scans = [([arrays[name] for name in scan.inputs], arrays[scan.output]) for scan in self._scans]
+            scan_cpu.forward_into(scans, self.threads)
             run.requests[1].infer(share_outputs=True)
         logits = arrays[OUTPUT][0, 0].copy()
         self._idle.put(run)

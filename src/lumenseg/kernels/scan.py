@@ -32,8 +32,7 @@ class CpuScan(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
-        u, delta, a, b, c, d = (x.numpy(force=True) for x in inputs)
-        y, ctx.states = scan_cpu.forward(u, delta, a, b, c, d, torch.get_num_threads())
+        y, ctx.states = scan_cpu.forward([x.numpy(force=True) for x in inputs], torch.get_num_threads())
         ctx.save_for_backward(*inputs)
         return torch.from_numpy(y).to(inputs[0].device)
 

@@ -15,9 +15,11 @@ The backward pass keeps one state in every CHUNK steps and recomputes the rest, 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import pairwise
+from typing import Any
 
 import numba
 import numpy as np
@@ -57,7 +59,7 @@ def _forward(
         for t in range(length):
             for block in range(low, high):
                 k = block * WIDTH
-                if t % CHUNK == 0:
+                if t % CHUNK == 0 and saved.shape[1]:
                     for n in range(states):
                         store(saved, (i, t // CHUNK, n, k), load(h, (block, n, 0)))
                 step, value = load(delta, (i, t, k)), load(u, (i, t, k))
@@ -73,9 +75,9 @@ def _forward(
 def _backward(
     first: int,
     last: int,
+    grad_y: np.ndarray,
     inputs: tuple[np.ndarray, ...],
     saved: np.ndarray,
-    grad_y: np.ndarray,
     grads: tuple[np.ndarray, ...],
 ) -> None:
     u, delta, a, b, c = inputs
@@ -119,30 +121,33 @@ def _backward(
                 store(grad_delta, (i, t, k), grad_step + grad_drive * value)
 
 
-def forward(
-    u: np.ndarray,
-    delta: np.ndarray,
-    a: np.ndarray,
-    b: np.ndarray,
-    c: np.ndarray,
-    d: np.ndarray,
-    threads: int = 1,
-    out: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return y, and the saved states that `backward` needs. If given, `out` receives y."""
+def forward(inputs: Sequence[np.ndarray], threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """From u, delta, a, b, c and d, return y and the saved states that `backward` needs."""
+    arguments = _forward_arguments(inputs, None)
+    _share(_forward, [arguments], threads)
+    return arguments[-2][..., : inputs[0].shape[2]], arguments[-1]
+
+
+def forward_into(scans: Sequence[tuple[Sequence[np.ndarray], np.ndarray]], threads: int) -> None:
+    """Fill each scan's y from its inputs. Threads share all the scans at once, and so are woken only once."""
+    prepared = [_forward_arguments(inputs, y) for inputs, y in scans]
+    _share(_forward, prepared, threads)
+    for (_, y), (*_, filled, _) in zip(scans, prepared, strict=True):
+        if filled is not y:
+            y[:] = filled[..., : y.shape[2]]
+
+
+def _forward_arguments(inputs: Sequence[np.ndarray], y: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    u, delta, a, b, c, d = inputs
     batch, length, channels = u.shape
     # The kernel checks no bounds, so the shapes are checked here.
     if (delta.shape, a.shape[1:], d.shape) != (u.shape, (channels,), (channels,)) or not (
         b.shape == c.shape == (batch, length, len(a))
     ):
-        raise ValueError(f"the scan's shapes do not agree: {[x.shape for x in (u, delta, a, b, c, d)]}")
+        raise ValueError(f"the scan's shapes do not agree: {[x.shape for x in inputs]}")
     u, delta, a, d = map(_whole_blocks, (u, delta, a, d))
-    y = out if out is not None and out.shape == u.shape else np.empty_like(u)
-    saved = np.empty((batch, -(-length // CHUNK), *a.shape), np.float32)
-    _share(_forward, u.shape, threads, u, delta, a, _dense(b), _dense(c), d, y, saved)
-    if out is not None and y is not out:
-        out[:] = y[..., :channels]
-    return y[..., :channels], saved
+    saved = np.empty((batch, -(-length // CHUNK) if y is None else 0, *a.shape), np.float32)
+    return u, delta, a, _dense(b), _dense(c), d, y if y is not None and y.shape == u.shape else np.empty_like(u), saved
 
 
 def backward(
@@ -157,7 +162,7 @@ def backward(
     grad_a = np.zeros((batch, *wide[2].shape), np.float32)
     grad_b, grad_c = np.empty((2, grad_u.shape[2] // WIDTH, *b.shape), np.float32)
     grads = (grad_u, grad_delta, grad_a, grad_b, grad_c)
-    _share(_backward, grad_u.shape, threads, wide, saved, _whole_blocks(grad_y), grads)
+    _share(_backward, [(_whole_blocks(grad_y), wide, saved, grads)], threads)
     return (
         grad_u[..., :channels] + grad_y * d,
         grad_delta[..., :channels],
@@ -182,13 +187,26 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_name_prefix="scan")
 
 
-def _share(kernel: Callable[..., None], shape: tuple[int, ...], threads: int, *arguments: object) -> None:
-    """Run every job, an equal share on each thread. Plain threads, unlike Numba's own, may be entered by many."""
-    batch, length, channels = shape
-    jobs = batch * channels // WIDTH
-    threads = max(1, min(threads, jobs, jobs * length // _STEPS_WORTH_A_THREAD * 2))
-    cuts = [jobs * share // threads for share in range(threads + 1)]
-    others = [_pool().submit(kernel, cuts[share], cuts[share + 1], *arguments) for share in range(1, threads)]
-    kernel(0, cuts[1], *arguments)
+def _share(kernel: Callable[..., None], calls: Sequence[tuple[Any, ...]], threads: int) -> None:
+    """Run every job of each call, whose first argument has u's shape. A free thread takes the longest share left.
+
+    Plain threads, unlike Numba's own, may be entered by many.
+    """
+    sizes = [(call[0].size // call[0].shape[1] // WIDTH, call[0].shape[1]) for call in calls]
+    steps = sum(jobs * length for jobs, length in sizes)
+    threads = max(1, min(threads, steps // _STEPS_WORTH_A_THREAD * 2))
+    shares = []
+    for call, (jobs, length) in zip(calls, sizes, strict=True):
+        parts = min(jobs, math.ceil(threads * jobs * length / steps))
+        cuts = [jobs * part // parts for part in range(parts + 1)]
+        shares += [((last - first) * length, (first, last, *call)) for first, last in pairwise(cuts)]
+    waiting = iter(sorted(shares, key=lambda share: -share[0]))
+
+    def work() -> None:
+        for _, arguments in waiting:
+            kernel(*arguments)
+
+    others = [_pool().submit(work) for _ in range(1, min(threads, len(shares)))]
+    work()
     for other in others:
         other.result()

@@ -34,7 +34,11 @@ class ResidualStem(nn.Module):
         self.shortcut = conv_norm(3, channels, 1, activation=nn.Identity)
 
     def forward(self, image: Tensor) -> Tensor:
-        return F.relu(self.body(image) + self.shortcut(image))
+        x = F.relu(self.body(image) + self.shortcut(image))
+        if torch.onnx.is_in_onnx_export():
+            # OpenVINO adds in place, and then transposes the sum for VAM. This copy costs a tenth of that.
+            x = F.conv2d(x, torch.eye(x.shape[1])[..., None, None])
+        return x
 
 
 class PaperEncoder(nn.Module):

@@ -77,6 +77,7 @@ class VisualAttentionMamba(nn.Module):
         fuse, channels = self.fuse.weight.flatten(1), x.shape[1]
         of_mamba, of_kept = fuse[:, :channels], fuse[:, channels:]
         assert self.fuse.bias is not None and self.keep.bias is not None
-        fused = F.linear(self.mamba(self.norm(w)), of_mamba @ self.mamba.project.weight)  # Eq. 7
-        fused = fused + F.linear(w, of_kept @ self.keep.weight.flatten(1), self.fuse.bias + of_kept @ self.keep.bias)
-        return self.spatial(self.channel(fused.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)))  # Eq. 8
+        z, kept = (part.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2) for part in (self.mamba(self.norm(w)), w))
+        fused = F.conv2d(z, (of_mamba @ self.mamba.project.weight)[..., None, None])  # Eq. 7
+        weight, bias = of_kept @ self.keep.weight.flatten(1), self.fuse.bias + of_kept @ self.keep.bias
+        return self.spatial(self.channel(fused + F.conv2d(kept, weight[..., None, None], bias)))  # Eq. 8
