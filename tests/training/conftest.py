@@ -13,6 +13,7 @@ architecture = "lfra-net"
 dropout = 0.05
 contrast = true
 [optimiser]
+name = "muon"
 learning_rate = 0.01
 averaging = 0.05
 [loss]

@@ -8,8 +8,8 @@ from lumenseg.errors import UsageError
 from lumenseg.networks.build import build_network
 from lumenseg.store.model import SHIPPED, open_model
 from lumenseg.training.augment import random_look, random_view
-from lumenseg.training.loop import learning_rate
 from lumenseg.training.losses import segmentation_loss
+from lumenseg.training.optimisers import learning_rate
 from lumenseg.training.plan import choose_recipe
 from lumenseg.training.recipe import Augment, Loss, load_recipe, parse_recipe, recipe_names
 
@@ -51,17 +51,24 @@ def test_a_faulty_recipe_names_its_cause(text, cause, tmp_path):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_every_shipped_model_can_be_fine_tuned(name):
-    model = open_model(name)
-    recipe = choose_recipe([], None, model)
-    assert (recipe.network, recipe.size, recipe.steps) == (model.network, model.size, 1500)
-
-
-@pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_was_made_by_its_recipe_and_can_be_fine_tuned(name):
     model = open_model(name)
-    assert parse_recipe(model.provenance["recipe"], name) == load_recipe(name)
-    assert choose_recipe([], None, model).network == model.network
+    assert parse_recipe(model.provenance["recipe"] | {"all_pictures": False}, name) == load_recipe(name)
+    recipe = choose_recipe([], None, model)
+    assert (recipe.network, recipe.size, recipe.steps, recipe.all_pictures) == (model.network, model.size, 1500, False)
+
+
+def test_missing_a_thin_line_costs_more_than_missing_as_much_of_a_thick_one():
+    labels = torch.zeros(1, 1, 40, 40)
+    labels[..., 5] = labels[..., 20:28] = 1
+
+    def cost(column, thin):
+        logits = 18 * labels - 9
+        logits[..., column] = -9
+        return float(segmentation_loss(logits, labels, Loss(dice=0, cross_entropy=1, thin=thin)))
+
+    assert cost(5, 0) == pytest.approx(cost(20, 0))
+    assert cost(5, 4) == pytest.approx(5 * cost(20, 4), rel=0.01)
 
 
 def test_the_losses_follow_the_papers_equations():

@@ -18,6 +18,7 @@ from lumenseg.errors import UsageError
 from lumenseg.evaluation.metrics import dice
 from lumenseg.store.model import WEIGHTS, open_model
 from lumenseg.training import checkpoint
+from lumenseg.training.batches import Batches
 from lumenseg.training.plan import choose_recipe
 from lumenseg.training.recipe import load_recipe
 from lumenseg.training.run import train
@@ -88,6 +89,23 @@ def test_a_run_that_met_a_full_disk_ends_with_the_same_weights(job, finished, tm
         patch.setattr(checkpoint, "atomic_write", filling)
         train(*job, tmp_path, cpu=True)
     assert train(*job, tmp_path, cpu=True).files[WEIGHTS] == finished.files[WEIGHTS]
+
+
+def test_validation_pictures_train_only_after_the_last_validation(job, tmp_path, monkeypatch):
+    drawn, view = [], Batches._view
+    monkeypatch.setattr(Batches, "_view", lambda self, index, *rest: drawn.append(index) or view(self, index, *rest))
+    model = train(job[0], job[1].changed({"all_pictures": True}), tmp_path, cpu=True)
+    last = model.provenance["validation"][-1]["step"]
+    assert (last, model.provenance["steps"]) == (51, 60)
+    assert set(drawn[: 4 * last]) == set(range(6))
+    assert set(drawn[4 * last :]) == set(range(8))
+    state = load_file(tmp_path / checkpoint.CHECKPOINT)
+    assert (state["best.head.weight"] == state["average.head.weight"]).all()
+
+
+def test_a_frozen_part_that_the_network_lacks_is_named(job, tmp_path):
+    with pytest.raises(UsageError, match=r"frozen names encoder\.stm"):
+        train(job[0], load_recipe("polyps").changed({"optimiser": {"frozen": ["encoder.stm"]}}), tmp_path, cpu=True)
 
 
 def test_a_ruinous_fine_tuning_keeps_the_starting_weights(job, finished, tmp_path, capsys):

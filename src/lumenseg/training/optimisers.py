@@ -1,5 +1,6 @@
 """The optimisers that a recipe can name, and the schedule of their learning rate."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -49,12 +50,19 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     return x
 
 
+def freeze(network: nn.Module, parts: Sequence[str]) -> list[str]:
+    """Stop training the submodules named. Returns the names that the network lacks."""
+    modules = dict(network.named_modules())
+    for part in modules.keys() & parts:
+        modules[part].requires_grad_(False)
+    return [part for part in parts if part not in modules]
+
+
 def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:
     """Each group's `rate` scales the scheduled learning rate. Only Adam decays biases and normalisation."""
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
-        if name.startswith(settings.frozen):
-            parameter.requires_grad_(False)
+        if not parameter.requires_grad:
             continue
         rate = settings.encoder_rate if name.startswith("encoder.") else 1.0
         decay = settings.weight_decay if settings.name == "adam" or parameter.ndim == 4 else 0.0

@@ -25,7 +25,7 @@ from lumenseg.store.model import MANIFEST, StoredModel, open_model
 from lumenseg.training.batches import Batches
 from lumenseg.training.checkpoint import CHECKPOINT, Journal, State, read_journal
 from lumenseg.training.loop import Loop
-from lumenseg.training.optimisers import make_optimiser
+from lumenseg.training.optimisers import freeze, make_optimiser
 from lumenseg.training.pictures import FramedPictures
 from lumenseg.training.recipe import Recipe, parse_recipe, shipped_digest
 from lumenseg.training.reporting import console, describe_validation, reporting
@@ -56,6 +56,9 @@ def train(
     console.print(f"training on {counted(len(training), 'picture')}, validating on {len(validation)} from other groups")
     torch.manual_seed(recipe.seed)
     network = load_network(start) if start else build_network(recipe.network)
+    # Random weights are never frozen. A starting model may have another network than the recipe was written for.
+    if recipe.pretrained_encoder and (missing := freeze(network, recipe.optimiser.frozen)) and not start:
+        raise UsageError(f"optimiser.frozen names {', '.join(missing)}, which the network does not have")
     hashes = check_samples(samples)
     check_apart(training, validation, hashes)
 
@@ -121,7 +124,8 @@ def _as_begun(recipe: Recipe, run: Path) -> Recipe:
     journal = read_journal(run)
     if journal is None or journal.shipped_recipes == shipped_digest():
         return recipe
-    begun = parse_recipe(journal.identity["settings"], str(run))
+    asked = recipe.model_dump(include={"seed", "all_pictures"})  # no shipped recipe sets these, so they must match
+    begun = parse_recipe(journal.identity["settings"] | asked, str(run))
     if begun != recipe:
         console.print(f"another release began {run}, so it keeps the settings that it began with")
     return begun

@@ -1,0 +1,35 @@
+"""`format-1` holds what release 0.1.0 wrote: a model, and the same run stopped halfway. Never write it again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lumenseg
+from lumenseg.datasets.discover import find_samples
+from lumenseg.errors import UsageError
+from lumenseg.inference.segmenter import Segmenter
+from lumenseg.networks.eager import EagerNetwork
+from lumenseg.training.recipe import load_recipe
+from lumenseg.training.run import train
+
+RELEASED = Path(__file__).with_name("format-1")
+
+
+def test_a_released_model_gives_the_same_answer_compiled_and_in_pytorch():
+    compiled = lumenseg.load(RELEASED / "model", precision="f32")
+    for segmenter in (compiled, Segmenter(compiled.model, EagerNetwork(compiled.model))):
+        probability = segmenter(RELEASED / "data/images/0.png").probability
+        np.testing.assert_allclose(probability, np.load(RELEASED / "probability.npy"), atol=0.02)
+
+
+def test_a_released_run_resumes_although_the_recipe_that_it_extends_has_changed(tmp_path, capsys):
+    run = shutil.copytree(RELEASED / "unfinished", tmp_path / "run")
+    samples, recipe = find_samples(RELEASED / "data"), load_recipe(RELEASED / "recipe.toml")
+    with pytest.raises(UsageError, match="different settings"):
+        train(samples, recipe.changed({"seed": 1}), run, cpu=True)
+    model = train(samples, recipe, run, cpu=True)
+    assert "resuming from step 40" in capsys.readouterr().err
+    assert model.network == lumenseg.load(RELEASED / "model").model.network != recipe.network
+    assert model.provenance["validation"][-1]["score"] > 0.7
