@@ -25,8 +25,6 @@ def main() -> None:
     for name in arguments.model or SHIPPED:
         fast, exact = lumenseg.load(name, precision="bf16"), lumenseg.load(name, precision="f32")
         for dataset, members in by_dataset(keep_task(samples, fast.task)).items():
-            if dataset not in fast.model.provenance["datasets"]:
-                continue
             rows = []
             for rgb, label, fov in map(load_sample, members):
                 a, b = fast(rgb).mask, exact(rgb).mask

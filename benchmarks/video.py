@@ -1,6 +1,6 @@
-"""Time `lumenseg polyps` on a long 1080p H.264 recording made from the labelled clips.
+"""Time `lumenseg polyps` on a long H.264 recording made from the labelled clips.
 
-Usage: python benchmarks/video.py DATA [--minutes 10] [--keep FOLDER]
+Usage: python benchmarks/video.py DATA [--minutes 10] [--height 1080] [--keep FOLDER]
 """
 
 import argparse
@@ -24,7 +24,7 @@ from lumenseg.evaluation.clips import find_clips
 from lumenseg.media.video_reader import VideoReader
 
 FPS = 25
-BIT_RATE = 8_000_000
+BIT_RATE = 8_000_000  # at 1080p
 
 
 def screens(data: Path) -> Iterator[np.ndarray]:
@@ -38,14 +38,14 @@ def screens(data: Path) -> Iterator[np.ndarray]:
             yield screen
 
 
-def build(data: Path, path: Path, frames: int) -> int:
+def build(data: Path, path: Path, frames: int, height: int) -> int:
     """Encode the clips once, then repeat their packets until there are at least `frames`. Returns how many."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, options={"preset": "veryfast", "g": "50"})
-        stream.width, stream.height, stream.bit_rate = 1920, 1080, BIT_RATE
+        stream.width, stream.height, stream.bit_rate = height * 8 // 9 * 2, height, BIT_RATE * height**2 // 1080**2
         packets = []
         for index, screen in enumerate(itertools.islice(screens(data), frames)):
-            frame = av.VideoFrame.from_ndarray(screen, format="rgb24")
+            frame = av.VideoFrame.from_ndarray(cv2.resize(screen, (stream.width, height)), format="rgb24")
             frame.pts = index
             packets += stream.encode(frame)
         if not (packets := packets + stream.encode(None)):
@@ -84,6 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with labelled clips in or below it")
     parser.add_argument("--minutes", type=float, default=10, help="rounded up to whole repeats of the clips")
+    parser.add_argument("--height", type=int, default=1080, help="of the 16:9 screen; an even number")
     parser.add_argument("--model", default="polyps")
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the recording and the outputs")
     arguments = parser.parse_args()
@@ -91,7 +92,7 @@ def main() -> None:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=arguments.keep is None)
         recording, out = folder / "recording.mp4", folder / "out"
-        frames = build(arguments.data, recording, round(arguments.minutes * 60 * FPS))
+        frames = build(arguments.data, recording, round(arguments.minutes * 60 * FPS), arguments.height)
         lumenseg = shutil.which("lumenseg", path=sysconfig.get_path("scripts")) or "lumenseg"
         seconds, megabytes = run([lumenseg, "polyps", str(recording), "-o", str(out), "--model", arguments.model])
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -99,7 +100,8 @@ def main() -> None:
             shown = overlay.streams.video[0].frames
         duration_s = frames / FPS
         tenths = np.array_split(megabytes, min(10, len(megabytes)))
-        print(f"recording     {duration_s:.1f} s of 1080p, {recording.stat().st_size * 8e-6 / duration_s:.1f} Mbit/s")
+        megabits = recording.stat().st_size * 8e-6 / duration_s
+        print(f"recording     {duration_s:.1f} s of {arguments.height}p, {megabits:.1f} Mbit/s")
         print(f"time          {seconds:.1f} s = {seconds / duration_s:.3f} × its duration")
         print(f"CPU           {1000 * (usage.ru_utime + usage.ru_stime) / frames:.1f} ms a frame")
         print(f"frames        {frames} in, {count_rows(out / 'recording/frames.csv')} rows, {shown} in the overlay")

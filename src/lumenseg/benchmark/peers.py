@@ -36,6 +36,9 @@ class Peer:
     def network(self, image: np.ndarray) -> np.ndarray:
         return self._session.run(None, {self._input: image})[0]
 
+    def probability(self, rgb: np.ndarray) -> np.ndarray:
+        maps = self.network(self.prepare(rgb))
+        return cv2.resize(maps.reshape(-1, *maps.shape[-2:])[-1], rgb.shape[1::-1])
+
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
-        probability = self.network(self.prepare(rgb))
-        return cv2.resize(probability.reshape(-1, *probability.shape[-2:])[-1], rgb.shape[1::-1]) > 0.5
+        return self.probability(rgb) > 0.5

@@ -57,7 +57,7 @@ def evaluate(
         raise UsageError("--threshold must lie between 0 and 1")
 
     import lumenseg
-    from lumenseg.datasets.discover import NoSamples, find_samples, keep_task
+    from lumenseg.datasets.discover import NoSamples, find_samples, guess_task, keep_task
     from lumenseg.datasets.splits import describe
     from lumenseg.evaluation import outputs
     from lumenseg.evaluation.clips import find_clips
@@ -96,6 +96,8 @@ def evaluate(
     protocol = Protocol(settle_task(samples, models, task), size, use_fov=not whole_picture)
     samples = keep_task(samples, protocol.task)
     say(describe(samples))
+    if (shown := guess_task(samples)) not in (None, protocol.task):
+        say(f"the task is {protocol.task}, but these labels look like {shown}")
     if clips and protocol.task == "polyps":
         say(f"labelled clips are scored by a run of their own, on {clips[0].video.parent}")
     selection = select(samples, split, models)
