@@ -23,7 +23,7 @@ class Result:
 
     Attributes:
         threshold: the probability from which a pixel belongs to the mask.
-        min_confidence: the mask is empty when `confidence` is lower.
+        min_confidence: the mask is empty when `confidence` is lower, and otherwise keeps the regions that reach it.
     """
 
     def __init__(self, frame: Frame, logits: np.ndarray, threshold: float = 0.5, min_confidence: float = 0) -> None:
@@ -31,6 +31,7 @@ class Result:
         self._frame = frame
         self._square = cv2.addWeighted(logits, _STEPS_PER_LOGIT, logits, 0, _MIDDLE, dtype=cv2.CV_8U)
         self.threshold, self.min_confidence = threshold, min_confidence
+        self._region_level = _lowest_level(threshold)  # fixed, so that one probability map serves every threshold
 
     @property
     def field(self) -> Field:
@@ -47,18 +48,36 @@ class Result:
     @cached_property
     def levels(self) -> np.ndarray:
         """Uint8: each pixel's index into PROBABILITY_OF_LEVEL."""
-        return self._frame.restore(self._square)
+        return self._frame.restore(self._without_doubtful_regions)
 
     @cached_property
     def mask(self) -> np.ndarray:
         """Bool: true on vessel or polyp."""
-        lowest = max(1, int(np.searchsorted(PROBABILITY_OF_LEVEL, np.float32(self.threshold))))
+        lowest = _lowest_level(self.threshold)
         if int(self._square.max()) < lowest or (self.min_confidence and self.confidence < self.min_confidence):
             return np.zeros(self.field.shape, bool)
-        levels = self._frame.restore(self._square)  # and in place, as fresh memory costs more than the comparison
+        levels = self._frame.restore(self._without_doubtful_regions)  # and in place: fresh memory is slow
         return cv2.threshold(levels, lowest - 1, 1, cv2.THRESH_BINARY, dst=levels)[1].view(bool)
 
     @cached_property
     def probability(self) -> np.ndarray:
         """Float32 in 0..1."""
         return cv2.LUT(self.levels, PROBABILITY_OF_LEVEL)
+
+    @cached_property
+    def _without_doubtful_regions(self) -> np.ndarray:
+        """A speck that would raise no alarm alone must not be marked just because a polyp is in the same picture."""
+        if not self.min_confidence or self.confidence < self.min_confidence:
+            return self._square
+        marked = (self._square >= self._region_level).view(np.uint8)
+        outlines, _ = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        if len(outlines) < 2:  # the usual case, and far quicker to tell than by labelling
+            return self._square
+        count, labels = cv2.connectedComponents(marked)
+        sure = np.zeros(count, bool)
+        sure[0] = sure[labels[self._square >= _lowest_level(self.min_confidence)]] = True
+        return np.where(sure[labels], self._square, np.uint8(self._region_level - 1))
+
+
+def _lowest_level(probability: float) -> int:
+    return max(1, int(np.searchsorted(PROBABILITY_OF_LEVEL, np.float32(probability))))
