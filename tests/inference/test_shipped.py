@@ -63,11 +63,11 @@ def test_compiled_masks_match_pytorch_on_real_pictures(name, shared_data):
 @pytest.mark.parametrize(
     ("name", "datasets", "least"),
     [
-        ("vessels", ("DRIVE", "STARE", "CHASE_DB1", "HRF"), 0.795),
-        ("polyps", ("Kvasir-SEG",), 0.87),
-        ("polyps", ("PolypGen",), 0.76),
-        ("lfra-net", ("DRIVE",), 0.81),
-        ("lightcf-net", ("Kvasir-SEG",), 0.70),
+        ("vessels", ("DRIVE", "STARE", "CHASE_DB1", "HRF"), 0.81),
+        ("polyps", ("Kvasir-SEG",), 0.89),
+        ("polyps", ("PolypGen",), 0.82),
+        ("lfra-net", ("DRIVE",), 0.82),
+        ("lightcf-net", ("Kvasir-SEG",), 0.85),
     ],
 )
 def test_accuracy(name, datasets, least, shared_data):
