@@ -31,6 +31,16 @@ def test_a_cut_recording_is_an_error_that_keeps_what_was_seen(study):
     assert 0 < len(play(study.out / "cut/overlay.mp4")[0]) == int(study.rows()["cut.mp4"]["frames"]) < 60
 
 
+def test_ctrl_c_in_a_recording_is_told_from_a_broken_file(study):
+    study.add("long.mp4", record(study.root / "whole.mp4", passing_polyp(50) * 30).read_bytes())
+    process = study.start(command="polyps")
+    wait_until(lambda: any(study.out.glob(".lumenseg/*/*/findings/*.jpg")), process)
+    process.send_signal(signal.SIGINT)
+    printed = "".join(process.communicate())
+    assert process.returncode == 130, printed
+    assert "stopped on request" in study.rows()["long.mp4"]["reason"]
+
+
 def test_ctrl_c_ends_a_live_source_with_whole_outputs_and_no_password(study):
     with Camera([screen((200, 100))] * 750) as camera:
         process = study.start(camera.address, command="polyps")

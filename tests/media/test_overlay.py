@@ -44,3 +44,11 @@ def test_print_inside_the_field_is_blurred_and_nothing_else(fundus, height, colo
     drawn = draw_overlay(lettered, nothing, None)
     assert ink.any() and np.abs(cv2.Laplacian(drawn[..., 1], cv2.CV_16S))[ink].max() < 20
     np.testing.assert_array_equal(drawn[height // 2 :], clean[height // 2 :])
+
+
+def test_print_is_blurred_on_a_polyp_too_and_so_is_a_faint_line_under_it():
+    lettered = np.full((360, 480, 3), (200, 80, 40), np.uint8)
+    for text, top, colour in (("DOE, JANE", 100, (255, 255, 255)), ("1961-02-03", 135, (210, 120, 80))):
+        cv2.putText(lettered, text, (100, top), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA)
+    drawn = draw_overlay(lettered, np.ones((360, 480), bool), None, outline=True)
+    assert np.abs(cv2.Laplacian(drawn[80:150, 80:220, 1], cv2.CV_16S)).max() < 20

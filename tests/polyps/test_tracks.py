@@ -13,7 +13,7 @@ def region(x, y=100, confidence=0.8, side=40):
 def run(frames, fps=25, unclear=()):
     tracker = Tracker()
     return [
-        tracker.update(index, index / fps, regions, 500, clear=index not in unclear)[0]
+        tracker.update(index, index / fps, regions, (0, 0, 500, 500), clear=index not in unclear)[0]
         for index, regions in enumerate(frames)
     ]
 
@@ -69,7 +69,7 @@ def test_every_region_joins_one_track_and_every_track_ends_once(frames):
     for index, (step_s, places) in enumerate([*frames, (60, [])]):
         time_s += step_s
         regions = [region(x) for x in places]
-        tracks, over = tracker.update(index, time_s, regions, 500)
+        tracks, over = tracker.update(index, time_s, regions, (0, 0, 500, 500))
         assert [track.last.region for track in tracks] == regions
         assert len({track.id for track in tracks}) == len(regions)
         ended += over

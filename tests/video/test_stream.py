@@ -8,7 +8,7 @@ import pytest
 from lumenseg.errors import InputError, UsageError
 from lumenseg.pipeline.stream import track
 
-from .scenes import HEIGHT, RIGHT, WIDTH, YellowSegmenter, passing_polyp, record, screen
+from .scenes import HEIGHT, LEFT, RIGHT, WIDTH, YellowSegmenter, passing_polyp, record, screen
 
 
 def test_frames_go_in_and_tracked_results_come_out():
@@ -21,6 +21,11 @@ def test_frames_go_in_and_tracked_results_come_out():
     assert first.regions[0].box == pytest.approx((182, 82, 219, 119), abs=2)
     assert first.field.box == pytest.approx(RIGHT, abs=3)
     assert not first.tracks[0].confirmed and results[21].tracks[0].confirmed
+
+
+def test_a_polyp_keeps_its_track_when_the_layout_changes():
+    frames = [screen((258, 108))] * 8 + [screen((88, 108), box=LEFT, radius=12)] * 8
+    assert [[each.id for each in result.tracks] for result in track(frames, YellowSegmenter())] == [[1]] * 16
 
 
 def test_each_result_comes_before_the_next_frame_is_asked_for():

@@ -5,10 +5,11 @@ import numpy as np
 
 # The search runs at this height, where a processor's letters are 6 to 16 pixels high.
 _HEIGHT = 360
-_CONTRAST = 45
+_CONTRAST, _FAINT_CONTRAST = 45, 25
 _STROKE = np.ones((5, 5), np.uint8)
 _LETTER_GAP = np.ones((1, 9), np.uint8)
-_WORD = np.ones((5, 15), np.uint8)
+_WORD, _SHORT_WORD = np.ones((5, 15), np.uint8), np.ones((3, 11), np.uint8)
+_BLOCK = np.ones((101, 41), np.uint8)
 _MARGIN = np.ones((15, 37), np.uint8)
 _BLUR = (31, 31)
 
@@ -22,10 +23,12 @@ def blur_lettering(rgb: np.ndarray) -> np.ndarray:
     scale = min(_HEIGHT / height, 4 * _HEIGHT / width)
     small = cv2.resize(rgb, (max(1, round(width * scale)), max(1, round(height * scale))))
     light = cv2.extractChannel(small, 1)  # tissue is red, so green sets white, yellow and green print apart
-    strokes = cv2.inRange(cv2.morphologyEx(light, cv2.MORPH_TOPHAT, _STROKE), _CONTRAST, 255)
-    words = cv2.morphologyEx(cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, _LETTER_GAP), cv2.MORPH_OPEN, _WORD)
+    strokes = cv2.morphologyEx(light, cv2.MORPH_TOPHAT, _STROKE)
+    words = _words(strokes, _CONTRAST, _WORD)
     if not cv2.countNonZero(words):
         return rgb
+    # Print comes in blocks, so above and below a line that is certain, fainter and shorter ones count too.
+    words |= _words(strokes, _FAINT_CONTRAST, _SHORT_WORD) & cv2.dilate(words, _BLOCK)
     blurred, shown = cv2.blur(small, _BLUR), rgb.copy()
     contours, _ = cv2.findContours(cv2.dilate(words, _MARGIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     for x, y, w, h in map(cv2.boundingRect, contours):
@@ -33,3 +36,8 @@ def blur_lettering(rgb: np.ndarray) -> np.ndarray:
         if patch.size:
             patch[:] = cv2.resize(blurred[y : y + h, x : x + w], patch.shape[1::-1])
     return shown
+
+
+def _words(strokes: np.ndarray, contrast: int, smallest: np.ndarray) -> np.ndarray:
+    letters = cv2.morphologyEx(cv2.inRange(strokes, contrast, 255), cv2.MORPH_CLOSE, _LETTER_GAP)
+    return cv2.morphologyEx(letters, cv2.MORPH_OPEN, smallest)

@@ -35,8 +35,7 @@ def draw_overlay(
     inside = None if field_mask is None else (shrink(to_grey(field_mask), max_side) == 255).view(np.uint8)
     if inside is not None:
         picture = cv2.copyTo(picture, inside)
-    if (blurred := blur_lettering(picture)) is not picture:
-        picture = cv2.copyTo(picture, cover, blurred) if outline else blurred  # reflections on a polyp can mimic print
+    picture = blur_lettering(picture)
     drawn = picture.copy()
     left, top, width, height = cv2.boundingRect(cover)
     if width:

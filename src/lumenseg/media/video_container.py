@@ -34,7 +34,7 @@ def decode_file(
 
     `expect` is told about how many frames will come. `bare_step_s` times a stream that has no container.
     """
-    unreadable = "not an MP4, MOV, MKV, AVI or MPEG-TS recording, or one that was cut off before its index was written"
+    unreadable = "not an MP4, MOV, MKV, AVI or MPEG recording, or one that was cut off before its index was written"
     with _open(file, lambda _: unreadable, options=_FILE_OPTIONS) as container:
         stream = _video_stream(container)
         declared_s = _declared_duration(container, stream)

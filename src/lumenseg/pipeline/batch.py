@@ -84,17 +84,20 @@ def run_batch(request: Request, observer: Observer | None = None, cancel: thread
         done = Counter(row["status"] for row in unreachable)
 
         unfinished = {step.record.name for step in plan.steps}
+        cut_off = 0
         shared = Shared(installed_version(), _choice(request, segmenter), request.extras, folder.staging.absolute())
         with closing(_outcomes(request, plan.steps, shared, segmenter, observer, cancel)) as outcomes:
             for step, outcome in outcomes:
                 row = save_outcome(step, outcome, recipe, request.extras, folder)
                 unfinished.remove(row["file"])
+                if step.job.video and row["status"] == "error" and cancel.is_set():
+                    cut_off += 1  # It has a row for the part that was seen, but is still to do.
                 done[row["status"]] += 1
                 if row["status"] == "error":
                     observer.failed(row["file"], row["reason"])
                 observer.finished()
         table = write_summaries(request, segmenter, folder, unfinished, plan.stale, unreachable)
-    return Summary(done, table, plan.up_to_date, found.ignored, len(unfinished), len(plan.stale))
+    return Summary(done, table, plan.up_to_date, found.ignored, len(unfinished) + cut_off, len(plan.stale))
 
 
 def _load(request: Request) -> "Segmenter | None":

@@ -93,7 +93,9 @@ def _analyse(frames: Iterable[TimedFrame], segmenter: Segmenter) -> Generator[Fr
             regions = find_regions(mask, result.probability) if mask.any() else []
         else:
             mask, regions = np.zeros(field.shape, bool), []
-        tracks, ended = tracker.update(index, frame.time_s, regions, field.diameter, clear=status == "ok")
+        tracks, ended = tracker.update(
+            index, frame.time_s, regions, (seen if seen.found else field).box, clear=status == "ok"
+        )
         visible = common_field(field, seen)
         yield FrameResult(index, frame.time_s, status, frame.rgb, mask, field, visible, tracks, ended, frame.dropped_s)
 

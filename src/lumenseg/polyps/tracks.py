@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from lumenseg.polyps.regions import Box, Region
 
 CONFIRM_S = 0.15
@@ -18,12 +20,13 @@ REACH = 0.1
 
 @dataclass(frozen=True)
 class Sighting:
-    """A region in one frame. `clear` is whether that frame could be seen well."""
+    """A region in one frame. `clear` is whether that frame could be seen well; `field` is its field's box."""
 
     frame: int
     time_s: float
     region: Region
     clear: bool
+    field: Box
 
 
 @dataclass(frozen=True)
@@ -57,32 +60,37 @@ class Tracker:
         self._time_s: float | None = None
 
     def update(
-        self, frame: int, time_s: float, regions: Sequence[Region], diameter: float, *, clear: bool = True
+        self, frame: int, time_s: float, regions: Sequence[Region], field: Box, *, clear: bool = True
     ) -> tuple[list[Track], list[Track]]:
-        """Take the next frame's regions and its field's diameter in pixels.
+        """Take the next frame's regions and the box of its field of view.
 
         Returns the track of each region, in the regions' order, and the tracks that are now over.
         """
         step_s = 0.0 if self._time_s is None else time_s - self._time_s
         self._time_s = time_s
         ended = self._close([id for id, track in self._open.items() if time_s - track.end_s > LONGEST_GAP_S])
-        matches = self._match(regions, diameter)
+        matches = self._match(regions, field)
         if clear:
             for id in self._open:
                 self._missed_s[id] += step_s
         tracks = [
-            self._extend(matches.get(index), Sighting(frame, time_s, region, clear), step_s)
+            self._extend(matches.get(index), Sighting(frame, time_s, region, clear, field), step_s)
             for index, region in enumerate(regions)
         ]
         return tracks, ended + self._close([id for id, missed in self._missed_s.items() if missed > PATIENCE_S])
 
-    def _match(self, regions: Sequence[Region], diameter: float) -> dict[int, Track]:
-        """Pair regions (by index) with open tracks, nearest first. Findings choose before passing specks."""
+    def _match(self, regions: Sequence[Region], field: Box) -> dict[int, Track]:
+        """Pair regions (by index) with open tracks, nearest first. Findings choose before passing specks.
+
+        If the field has changed, a polyp may have kept its place on the screen (a shadow) or in the field (a layout).
+        """
+        reach = REACH * max(field[2] - field[0], field[3] - field[1])
         pairs = sorted(
-            (not track.confirmed, _distance(track.last.region.box, region.box), id, index)
+            (not track.confirmed, _distance(box, region.box), id, index)
             for id, track in self._open.items()
+            for box in (track.last.region.box, _carried(track.last, field))
             for index, region in enumerate(regions)
-            if _gap(track.last.region.box, region.box) <= REACH * diameter
+            if _gap(box, region.box) <= reach
         )
         matches: dict[int, Track] = {}
         taken = set()
@@ -105,6 +113,14 @@ class Tracker:
         for id in ids:
             del self._missed_s[id]
         return [self._open.pop(id) for id in ids]
+
+
+def _carried(sighting: Sighting, field: Box) -> Box:
+    """The region's box, at the same place in another field."""
+    (left, right), (top, bottom) = (
+        np.interp(sighting.region.box[axis::2], sighting.field[axis::2], field[axis::2]) for axis in (0, 1)
+    )
+    return round(left), round(top), round(right), round(bottom)
 
 
 def _distance(first: Box, second: Box) -> float:

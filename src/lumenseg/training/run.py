@@ -133,9 +133,11 @@ def _as_begun(recipe: Recipe, run: Path) -> Recipe:
 
 def _store(run: Path, state: State, recipe: Recipe, start: StoredModel | None, provenance: dict[str, object]) -> None:
     best = state.journal.best
-    kept = "trained on all pictures from" if recipe.all_pictures else "keeping"
-    console.print(f"{kept} step {best['step']}: {describe_validation(best)}")
-    if not best["step"] and not recipe.all_pictures:
+    unchecked = state.journal.step - state.journal.history[-1]["step"]
+    console.print(f"{'went on from' if unchecked else 'keeping'} step {best['step']}: {describe_validation(best)}")
+    if unchecked:
+        console.print(f"keeping the weights after {counted(unchecked, 'more step')} on all pictures, not validated")
+    elif not best["step"]:
         kept = "the starting model's weights" if start else "untrained weights"
         console.print(f"no step validated better, so {run} holds {kept}: train for longer, or on more pictures")
     min_confidence = best["min_confidence"]
