@@ -73,8 +73,8 @@ class Result:
         outlines, _ = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         if len(outlines) < 2:  # the usual case, and far quicker to tell than by labelling
             return self._square
-        count, labels = cv2.connectedComponents(marked)
-        sure = np.zeros(count, bool)
+        count, numbered = cv2.connectedComponents(marked)
+        labels, sure = np.asarray(numbered, np.int32), np.zeros(count, bool)
         sure[0] = sure[labels[self._square >= _lowest_level(self.min_confidence)]] = True
         return np.where(sure[labels], self._square, np.uint8(self._region_level - 1))
 
