@@ -96,7 +96,7 @@ def evaluate(
     protocol = Protocol(settle_task(samples, models, task), size, use_fov=not whole_picture)
     samples = keep_task(samples, protocol.task)
     say(describe(samples))
-    if (shown := guess_task(samples)) not in (None, protocol.task):
+    if (models or task) and (shown := guess_task(samples)) not in (None, protocol.task):  # else it came from them
         say(f"the task is {protocol.task}, but these labels look like {shown}")
     if clips and protocol.task == "polyps":
         say(f"labelled clips are scored by a run of their own, on {clips[0].video.parent}")

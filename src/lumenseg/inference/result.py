@@ -31,7 +31,7 @@ class Result:
         self._frame = frame
         self._square = cv2.addWeighted(logits, _STEPS_PER_LOGIT, logits, 0, _MIDDLE, dtype=cv2.CV_8U)
         self.threshold, self.min_confidence = threshold, min_confidence
-        self._region_level = _lowest_level(threshold)  # fixed, so that one probability map serves every threshold
+        self._region_level = lowest_level(threshold)  # fixed, so that one probability map serves every threshold
 
     @property
     def field(self) -> Field:
@@ -53,8 +53,8 @@ class Result:
     @cached_property
     def mask(self) -> np.ndarray:
         """Bool: true on vessel or polyp."""
-        lowest = _lowest_level(self.threshold)
-        if int(self._square.max()) < lowest or (self.min_confidence and self.confidence < self.min_confidence):
+        lowest = lowest_level(self.threshold)
+        if int(self._square.max()) < lowest or self._unsure:
             return np.zeros(self.field.shape, bool)
         levels = self._frame.restore(self._without_doubtful_regions)  # and in place: fresh memory is slow
         return cv2.threshold(levels, lowest - 1, 1, cv2.THRESH_BINARY, dst=levels)[1].view(bool)
@@ -64,10 +64,14 @@ class Result:
         """Float32 in 0..1."""
         return cv2.LUT(self.levels, PROBABILITY_OF_LEVEL)
 
+    @property
+    def _unsure(self) -> bool:
+        return bool(self.min_confidence) and self.confidence < self.min_confidence
+
     @cached_property
     def _without_doubtful_regions(self) -> np.ndarray:
         """A speck that would raise no alarm alone must not be marked just because a polyp is in the same picture."""
-        if not self.min_confidence or self.confidence < self.min_confidence:
+        if not self.min_confidence or self._unsure:
             return self._square
         marked = (self._square >= self._region_level).view(np.uint8)
         outlines, _ = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
@@ -75,9 +79,10 @@ class Result:
             return self._square
         count, numbered = cv2.connectedComponents(marked)
         labels, sure = np.asarray(numbered, np.int32), np.zeros(count, bool)
-        sure[0] = sure[labels[self._square >= _lowest_level(self.min_confidence)]] = True
+        sure[0] = sure[labels[self._square >= lowest_level(self.min_confidence)]] = True
         return np.where(sure[labels], self._square, np.uint8(self._region_level - 1))
 
 
-def _lowest_level(probability: float) -> int:
+def lowest_level(probability: float) -> int:
+    """The first level that belongs to a mask with this threshold."""
     return max(1, int(np.searchsorted(PROBABILITY_OF_LEVEL, np.float32(probability))))

@@ -125,7 +125,8 @@ def forward(inputs: Sequence[np.ndarray], threads: int = 1) -> tuple[np.ndarray,
     """From u, delta, a, b, c and d, return y and the saved states that `backward` needs."""
     arguments = _forward_arguments(inputs, None)
     _share(_forward, [arguments], threads)
-    return arguments[-2][..., : inputs[0].shape[2]], arguments[-1]
+    *_, y, saved = arguments
+    return y[..., : inputs[0].shape[2]], saved
 
 
 def forward_into(scans: Sequence[tuple[Sequence[np.ndarray], np.ndarray]], threads: int) -> None:
@@ -137,7 +138,8 @@ def forward_into(scans: Sequence[tuple[Sequence[np.ndarray], np.ndarray]], threa
             y[:] = filled[..., : y.shape[2]]
 
 
-def _forward_arguments(inputs: Sequence[np.ndarray], y: np.ndarray | None) -> tuple[np.ndarray, ...]:
+def _forward_arguments(inputs: Sequence[np.ndarray], out: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """The arrays that `_forward` takes. With an `out` no states are saved, and it serves as y if it has y's shape."""
     u, delta, a, b, c, d = inputs
     batch, length, channels = u.shape
     # The kernel checks no bounds, so the shapes are checked here.
@@ -146,8 +148,9 @@ def _forward_arguments(inputs: Sequence[np.ndarray], y: np.ndarray | None) -> tu
     ):
         raise ValueError(f"the scan's shapes do not agree: {[x.shape for x in inputs]}")
     u, delta, a, d = map(_whole_blocks, (u, delta, a, d))
-    saved = np.empty((batch, -(-length // CHUNK) if y is None else 0, *a.shape), np.float32)
-    return u, delta, a, _dense(b), _dense(c), d, y if y is not None and y.shape == u.shape else np.empty_like(u), saved
+    y = out if out is not None and out.shape == u.shape else np.empty_like(u)
+    saved = np.empty((batch, -(-length // CHUNK) if out is None else 0, *a.shape), np.float32)
+    return u, delta, a, _dense(b), _dense(c), d, y, saved
 
 
 def backward(

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from lumenseg.inference.result import PROBABILITY_OF_LEVEL, Result
+from lumenseg.inference.result import Result, lowest_level
 from lumenseg.training.batches import as_tensor
 from lumenseg.training.pictures import FramedPictures
 from lumenseg.training.recipe import Recipe
@@ -30,7 +30,7 @@ class Validation:
 def validate(predict: Callable[[Tensor], Tensor], pictures: FramedPictures, recipe: Recipe) -> Validation:
     """The best operating point that the recipe allows. `predict` maps a batch of pictures to float32 logits."""
     thresholds = _THRESHOLDS if recipe.threshold == "validation" else np.array([recipe.threshold])
-    lowest = np.searchsorted(PROBABILITY_OF_LEVEL, thresholds.astype(np.float32))
+    lowest = [lowest_level(threshold) for threshold in thresholds]
     rows = []
     for rgb, frame, truth in pictures.with_truth():
         result = Result(frame, predict(as_tensor(rgb[None]))[0, 0].numpy(force=True))
