@@ -59,7 +59,10 @@ def test_mismatched_shapes_are_refused_before_any_memory_is_touched():
         CpuScan.apply(u, delta, a, b[:, :5], c, d)
 
 
-@pytest.mark.parametrize("shape", [(2, 131, 16, 16), (1, 64, 21, 5), (1, 1, 3, 1)])
+LONG = pytest.param((2, 4100, 64, 16), marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
+
+
+@pytest.mark.parametrize("shape", [(2, 131, 16, 16), (1, 64, 37, 5), (1, 1, 3, 1), LONG])
 def test_the_triton_kernel_matches_the_reference(shape):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     pytest.importorskip("triton", reason="Triton has wheels for Linux only")

@@ -26,9 +26,9 @@ from lumenseg.training.run import train
 KILLED_AT_STEP_30 = """
 import os, signal
 from lumenseg.cli.app import main
-from lumenseg.training.loop import Loop
-step = Loop._step
-Loop._step = lambda self: os.kill(os.getpid(), signal.SIGKILL) if self.state.journal.step == 30 else step(self)
+from lumenseg.training.step import Step
+step = Step.__call__
+Step.__call__ = lambda s, *a: os.kill(os.getpid(), signal.SIGKILL) if s.state.journal.step == 30 else step(s, *a)
 main()
 """
 

@@ -12,13 +12,15 @@ from lumenseg.datasets.sample import Sample, by_dataset, load_sample, map_sample
 from lumenseg.errors import InputError, UsageError
 
 
-def cut_validation(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:
+def cut_validation(
+    samples: Sequence[Sample], share: float, seed: int, empty_share: float | None = None
+) -> tuple[list[Sample], list[Sample]]:
     """Divide the samples that are not `test` into (train, validation), whole groups at a time.
 
     Each data set gives up the groups that come nearest to `share` of its pictures, and each side gets at least one
     where there are two. Groups are drawn in the order of a hash of their names, so the cut depends neither on the
     order of the samples, nor on the other data sets, nor on a library's random generator. A data set that comes with
-    a validation split keeps it.
+    a validation split keeps it. `empty_share` is for a data set without any mask.
     """
     usable = [sample for sample in samples if sample.split != "test"]
     held: set[Sample] = set()
@@ -28,9 +30,10 @@ def cut_validation(samples: Sequence[Sample], share: float, seed: int) -> tuple[
             continue
         sizes = Counter(sample.group for sample in members)
         order = sorted(sizes, key=lambda group: hashlib.sha256(os.fsencode(f"{seed}/{dataset}/{group}")).digest())
+        wanted = empty_share if empty_share and not any(sample.mask for sample in members) else share
         groups, taken = set(), 0
         for group in order[:-1]:
-            if taken and taken + sizes[group] / 2 > share * len(members):
+            if taken and taken + sizes[group] / 2 > wanted * len(members):
                 break
             groups.add(group)
             taken += sizes[group]

@@ -48,13 +48,11 @@ class GpuScan(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
-        from lumenseg.kernels import scan_gpu
+        from lumenseg.kernels.scan_gpu import Scan
 
-        ctx.save_for_backward(*inputs)
-        return scan_gpu.forward(*inputs)
+        ctx.scan = Scan(*(x.detach() for x in inputs))
+        return ctx.scan.output()
 
     @staticmethod
     def backward(ctx: Any, grad_y: Tensor) -> tuple[Tensor, ...]:
-        from lumenseg.kernels import scan_gpu
-
-        return scan_gpu.backward(ctx.saved_tensors, grad_y)
+        return ctx.scan.gradients(grad_y)

@@ -12,7 +12,7 @@ Departures from the paper's text, and choices where it is silent:
   groups, gives a quarter of the 0.12 M parameters that Table 4 adds for PSA.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import torch
@@ -20,11 +20,15 @@ import torch.nn.functional as F
 from pydantic import PositiveInt, validate_call
 from torch import Tensor, nn
 
+from lumenseg.networks.dino import DinoEncoder
 from lumenseg.networks.layers.conv import conv_norm, double_conv, resize_like
 from lumenseg.networks.layers.fusion_attention import FusionAttention
 from lumenseg.networks.layers.mamba import VisualAttentionMamba
 from lumenseg.networks.layers.pyramid_split import PyramidSplitAttention
 from lumenseg.networks.mobilenet import MobileEncoder
+from lumenseg.networks.pretrained import PretrainedEncoder
+
+_PRETRAINED: dict[str, Callable[[], PretrainedEncoder]] = {"mobile": MobileEncoder, "dinov2": DinoEncoder}
 
 
 class ResidualStem(nn.Module):
@@ -66,7 +70,8 @@ class LightCFNet(nn.Module):
     Args:
         fusion_attention, channel_attention, vam_skips, psa: the axes of Table 4. Skips count from 1, the finest.
         encoder: "mobile" puts MobileNetV4 in the encoder's place. It has three skips, at strides 4, 8 and 16, each
-            narrowed on its way to the decoder; fusion attention narrows the coarsest.
+            narrowed on its way to the decoder; fusion attention narrows the coarsest. "dinov2" does the same with
+            DINOv2-small.
     """
 
     @validate_call
@@ -76,16 +81,18 @@ class LightCFNet(nn.Module):
         channel_attention: bool = True,
         vam_skips: Sequence[PositiveInt] = (1, 2, 3, 4),
         psa: bool = True,
-        encoder: Literal["paper", "mobile"] = "paper",
+        encoder: Literal["paper", "mobile", "dinov2"] = "paper",
     ) -> None:
         super().__init__()
-        self.encoder = PaperEncoder(fusion_attention, channel_attention) if encoder == "paper" else MobileEncoder()
+        self.encoder: PaperEncoder | PretrainedEncoder = (
+            PaperEncoder(fusion_attention, channel_attention) if encoder == "paper" else _PRETRAINED[encoder]()
+        )
         *widths, deepest = self.encoder.widths
         if not set(vam_skips) <= set(range(1, len(widths) + 1)):
             raise ValueError(f"the {encoder} encoder has skips 1 to {len(widths)}, but vam_skips is {vam_skips}")
 
         self.narrow = nn.ModuleList(nn.Identity() for _ in widths)
-        if encoder == "mobile":
+        if encoder != "paper":
             fine, middle, coarse = widths
             widths = [16, 32, 64]
             self.narrow = nn.ModuleList([conv_norm(fine, 16, 1), conv_norm(middle, 32, 1)])
@@ -106,7 +113,10 @@ class LightCFNet(nn.Module):
         self.head = nn.Conv2d(widths[0], 1, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        *features, x = self.encoder(image)
+        return self.decode(self.encoder(image), image)
+
+    def decode(self, encoded: list[Tensor], image: Tensor) -> Tensor:
+        *features, x = encoded
         x = self.bottleneck(x)
         for level in reversed(range(len(features))):
             skip = self.skips[level](self.narrow[level](features[level]))

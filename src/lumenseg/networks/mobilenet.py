@@ -1,11 +1,9 @@
 """The convolutional body of MobileNetV4-Conv-Small (Qin et al., 2024), and its ImageNet weights."""
 
-import torch
 from torch import Tensor, nn
 
 from lumenseg.networks.layers.conv import conv_norm
-
-WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+from lumenseg.networks.pretrained import PretrainedEncoder
 
 # Inverted bottlenecks at strides 16 and 32: first depth-wise kernel, middle depth-wise kernel (0: none), expansion.
 _STRIDE_16 = ((5, 5, 3), (0, 3, 2), (0, 3, 2), (0, 3, 2), (0, 3, 2), (3, 0, 4))
@@ -32,17 +30,14 @@ class InvertedBottleneck(nn.Module):
         return x + y if self.residual else y
 
 
-class MobileEncoder(nn.Module):
+class MobileEncoder(PretrainedEncoder):
     """RGB in 0..1 → features at strides 4, 8, 16 and 32."""
 
+    source = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
     widths = (32, 64, 96, 128)
-    mean: Tensor
-    deviation: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406])[:, None, None], persistent=False)
-        self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225])[:, None, None], persistent=False)
         self.stem = conv_norm(3, 32, stride=2)
         self.blocks = nn.ModuleList(
             [
@@ -54,18 +49,12 @@ class MobileEncoder(nn.Module):
         )
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        features = [self.stem((image - self.mean) / self.deviation)]
+        features = [self.stem(self.normalised(image))]
         for stage in self.blocks:
             features.append(stage(features[-1]))
         return features[1:]
 
-    def load_pretrained(self) -> None:
-        """Take the ImageNet weights from Hugging Face, or from its local cache."""
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
-
-        published = load_file(hf_hub_download(WEIGHTS, "model.safetensors"))
-
+    def renamed(self, published: dict[str, Tensor]) -> dict[str, Tensor]:
         def published_name(name: str) -> str:
             layer, part, tensor = name.rsplit(".", 2)
             if layer == "stem":
@@ -73,4 +62,4 @@ class MobileEncoder(nn.Module):
             norm = "bn" if layer.count(".") == 3 else "bn1"
             return f"{layer}.{'conv' if part == '0' else norm}.{tensor}"
 
-        self.load_state_dict({name: published[published_name(name)] for name in self.state_dict()})
+        return {name: published[published_name(name)] for name in self.state_dict()}

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from lumenseg.training.colon import with_debris, with_panel
+from lumenseg.training.fundus import smooth_noise, with_choroid, with_lesions, with_reflex
 from lumenseg.training.recipe import Augment
 
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -29,15 +31,24 @@ def random_view(
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * axes * span / fine
     matrix = np.column_stack([linear, centre - linear.sum(1) * (fine - 1) / 2])
     view = cv2.warpAffine(pixels, matrix, (fine, fine), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    view = cv2.resize(view, (side, side))
-    return cv2.cvtColor(view, cv2.COLOR_RGBA2RGB), view[..., 3]
+    if fine > side:
+        view = cv2.resize(view, (side, side))
+    return cv2.cvtColor(view, cv2.COLOR_RGBA2RGB), cv2.extractChannel(view, 3)
 
 
 def random_look(rgb: np.ndarray, label: np.ndarray, rng: Generator, augment: Augment) -> np.ndarray:
     """The same scene through another camera. What lies outside the field stays black."""
     inside = cv2.bitwise_not(cv2.inRange(rgb, (0, 0, 0), (0, 0, 0)))
     if rng.random() < augment.lesions:
-        rgb = _with_lesions(rgb, label, rng)
+        rgb = with_lesions(rgb, label, rng)
+    if augment.choroid and rng.random() < augment.choroid:
+        rgb = with_choroid(rgb, label, rng)
+    if augment.reflex and rng.random() < augment.reflex:
+        rgb = with_reflex(rgb, label, rng)
+    if augment.debris and rng.random() < augment.debris:
+        rgb = with_debris(rgb, label, rng)
+    if augment.lighting and rng.random() < 0.5:
+        rgb = _unevenly_lit(rgb, rng, augment.lighting)
     if augment.colour:
         saturation = np.exp(rng.uniform(-1.5, 0.6) * augment.colour)
         mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA + rng.normal(0, 0.1 * augment.colour, (3, 3))
@@ -50,10 +61,12 @@ def random_look(rgb: np.ndarray, label: np.ndarray, rng: Generator, augment: Aug
         rgb = cv2.LUT(rgb, np.rint(np.clip(curve**gamma * gain, 0, 1) * 255).astype(np.uint8)[:, None])
     if rng.random() < augment.grey:  # a red-free photograph is close to the green channel
         rgb = cv2.cvtColor(cv2.extractChannel(rgb, 1), cv2.COLOR_GRAY2RGB)
+    if augment.smear and rng.random() < augment.smear:
+        rgb = _smeared(rgb, rng)
     if augment.degrade:
         rgb = _degraded(rgb, rng, augment.degrade)
     if rng.random() < augment.panels:
-        rgb = _with_panel(rgb, label, rng)
+        rgb = with_panel(rgb, label, rng)
     return cv2.bitwise_and(rgb, rgb, mask=inside)
 
 
@@ -73,27 +86,18 @@ def _degraded(rgb: np.ndarray, rng: Generator, chance: float) -> np.ndarray:
     return rgb
 
 
-def _with_lesions(rgb: np.ndarray, label: np.ndarray, rng: Generator) -> np.ndarray:
-    """Dark blots like haemorrhages, or a cluster of bright ones like exudates, beside and under the vessels."""
-    side = len(rgb)
-    blots = np.zeros((side, side), np.uint8)
-    cluster, largest = rng.uniform(0, side, 2), rng.uniform(3, 14)
-    for _ in range(rng.integers(2, 20)):
-        axes = rng.uniform(1.5, largest) * np.array([1, rng.uniform(0.5, 1)])
-        centre = cluster + rng.normal(0, 35, 2)
-        cv2.ellipse(blots, (centre.tolist(), (2 * axes).tolist(), rng.uniform(0, 180)), (rng.uniform(120, 255),), -1)
-    cover = cv2.GaussianBlur(blots, (0, 0), rng.uniform(0.7, 2)) * (1 - label / np.float32(300)) / np.float32(255)
-    tint = np.array([-0.12, -0.45, -0.3] if rng.random() < 0.6 else [0.2, 0.6, 0.3], "f4") * rng.uniform(0.3, 1)
-    return np.clip(rgb * (1 + cover[..., None] * tint), 0, 255).astype(np.uint8)
+def _unevenly_lit(rgb: np.ndarray, rng: Generator, strength: float) -> np.ndarray:
+    gain = np.exp((smooth_noise(rng, len(rgb), (3, 3)) - 0.7) * np.float32(strength * rng.random()))  # mostly shade
+    return cv2.multiply(rgb, cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
 
 
-def _with_panel(rgb: np.ndarray, label: np.ndarray, rng: Generator) -> np.ndarray:
-    """A processor's banner or guide panel, so that neither can come to mean "no polyp"."""
-    left, top = (rng.uniform(-0.1, 0.8, 2).clip(0) * len(rgb)).astype(int)
-    width, height = (rng.uniform((0.15, 0.05), (0.7, 0.25)) * len(rgb)).astype(int)
-    if not label[top : top + height, left : left + width].any():
-        rgb[top : top + height, left : left + width] = rng.integers(0, (60, 200, 220))
-        for line in range(top + 10, top + height, 10):
-            text = "".join(map(chr, rng.integers(48, 123, width // 8)))
-            cv2.putText(rgb, text, (left + 2, line), cv2.FONT_HERSHEY_PLAIN, 0.6, (255, 255, 255))
-    return rgb
+def _smeared(rgb: np.ndarray, rng: Generator) -> np.ndarray:
+    """A frame of video: blurred by movement, or enlarged from fewer pixels."""
+    if rng.random() < 0.5:
+        fewer = round(len(rgb) * rng.uniform(0.35, 0.8))
+        return cv2.resize(cv2.resize(rgb, (fewer, fewer)), rgb.shape[:2])
+    reach = int(rng.integers(1, 6))
+    x, y = rng.permutation([reach, rng.integers(-reach, reach + 1)]).tolist()
+    path = np.zeros((2 * reach + 1,) * 2, np.float32)
+    cv2.line(path, (reach - x, reach - y), (reach + x, reach + y), (1,))
+    return cv2.filter2D(rgb, -1, path / path.sum())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -29,16 +30,17 @@ class Batches:
             chance *= np.where(marked, (1 - empty) / chance[marked].sum(), empty / chance[~marked].sum())
         self.chance, self.marked = chance / chance.sum(), np.flatnonzero(marked)
 
-    def draw(self, rng: Generator, stage: Stage) -> tuple[Tensor, Tensor]:
-        """Pictures and labels as `as_tensor` gives them."""
-        chosen = rng.choice(len(self.chance), stage.batch, p=self.chance)
-        pictures, labels = zip(*(self._view(index, rng, stage) for index in chosen), strict=True)
-        return as_tensor(np.stack(pictures)), as_tensor(np.stack(labels)[..., None])
+    def draw(self, rng: Generator, stage: Stage) -> np.ndarray:
+        """Uint8, batch × side × side × 4: RGB and the label."""
+        side = stage.side or stage.crop or self.recipe.size
+        views = np.empty((stage.batch, side, side, 4), np.uint8)
+        for view, index in zip(views, rng.choice(len(self.chance), stage.batch, p=self.chance), strict=True):
+            rgb, label = self._view(index, rng, (stage.crop or self.recipe.size) / self.recipe.size, side)
+            cv2.insertChannel(label, cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA, view), 3)
+        return views
 
-    def _view(self, index: int, rng: Generator, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
+    def _view(self, index: int, rng: Generator, share: float, side: int) -> tuple[np.ndarray, np.ndarray]:
         pixels, augment = self.pictures[index], self.recipe.augment
-        crop = stage.crop or self.recipe.size
-        share, side = crop / self.recipe.size, stage.side or crop
         # Healthy wall from the equipment that the polyps came from, or the equipment itself becomes the cue.
         for _ in range(4 if rng.random() < self.recipe.sampling.beside else 0):
             rgb, label = random_view(pixels, rng, augment, share * _BESIDE_SHARE, side)
@@ -53,6 +55,6 @@ class Batches:
         return random_look(rgb, label, rng, augment), label
 
 
-def as_tensor(pixels: np.ndarray) -> Tensor:
+def as_tensor(pixels: Tensor) -> Tensor:
     """Uint8, batch × height × width × channels → float32 in 0..1, batch × channels × height × width, channels last."""
-    return torch.from_numpy(pixels.astype(np.float32)).div_(255).permute(0, 3, 1, 2)
+    return pixels.to(torch.float32, memory_format=torch.contiguous_format).div_(255).permute(0, 3, 1, 2)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from lumenseg.errors import UsageError
 from lumenseg.media.files import atomic_write
+from lumenseg.training.lesson import Lesson
 
 CHECKPOINT = "checkpoint.safetensors"
 _FORMAT = 2
@@ -52,11 +53,11 @@ def read_journal(run: Path) -> Journal | None:
 class State:
     """The network being trained, the running average of its weights, and the average that validated best."""
 
-    def __init__(self, network: nn.Module, optimiser: torch.optim.Optimizer, journal: Journal) -> None:
-        self.network, self.optimiser, self.journal = network, optimiser, journal
-        self.average = copy.deepcopy(network).eval().requires_grad_(False)
+    def __init__(self, lesson: Lesson, optimiser: torch.optim.Optimizer, journal: Journal) -> None:
+        self.lesson, self.network, self.optimiser, self.journal = lesson, lesson.network, optimiser, journal
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
-        self._parts = nn.ModuleDict({"network": network, "average": self.average, "best": self.best})
+        self._parts = nn.ModuleDict(dict(lesson.named_children(), average=self.average, best=self.best))
 
     def save(self, run: Path) -> None:
         tensors = self._parts.state_dict()

@@ -32,8 +32,8 @@ class Muon(torch.optim.AdamW):
                     state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
                 ahead = weight.grad.lerp_(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
                 direction = _orthogonal(ahead.flatten(1))
-                length = group["lr"] * _ADAM_STEP * max(direction.shape) ** 0.5
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.reshape(weight.shape), alpha=length)
+                length = group["lr"] * (_ADAM_STEP * max(direction.shape) ** 0.5)
+                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.reshape(weight.shape) * length)
                 weight.grad = None
         return super().step(closure)
 
@@ -58,17 +58,18 @@ def freeze(network: nn.Module, parts: Sequence[str]) -> list[str]:
     return [part for part in parts if part not in modules]
 
 
-def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:
+def make_optimiser(lesson: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:
     """Each group's `rate` scales the scheduled learning rate. Only Adam decays biases and normalisation."""
     groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, parameter in network.named_parameters():
+    for name, parameter in lesson.named_parameters():
         if not parameter.requires_grad:
             continue
-        rate = settings.encoder_rate if name.startswith("encoder.") else 1.0
+        rate = settings.encoder_rate if name.startswith("network.encoder.") else 1.0
         decay = settings.weight_decay if settings.name == "adam" or parameter.ndim == 4 else 0.0
         groups.setdefault((rate, decay), []).append(parameter)
     kind = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "muon": Muon}[settings.name]
-    return kind([{"params": p, "rate": rate, "weight_decay": decay} for (rate, decay), p in groups.items()], fused=True)
+    tables = [{"params": p, "rate": rate, "weight_decay": decay} for (rate, decay), p in groups.items()]
+    return kind(tables, fused=True, capturable=next(lesson.parameters()).is_cuda)
 
 
 def learning_rate(settings: Optimiser, progress: float) -> float:

@@ -20,15 +20,19 @@ def paste(host: View, donor: View, rng: Generator) -> View:
     distance = cv2.distanceTransform((shape < 128).view(np.uint8), cv2.DIST_L2, 3)
     to_edge = np.minimum(np.arange(side), np.arange(side)[::-1]).astype(np.float32) / (0.05 * side)
     cover = np.minimum(np.clip(1.3 - distance / margin, 0, 1), np.minimum.outer(to_edge, to_edge))
-    cover *= patch.any(2)
+    cover *= ~_black(patch)
     ring = ((cover > 0) & (marks == 0)).view(np.uint8)
 
     top, left = rng.integers(0, len(rgb) - side + 1, 2)
     place = np.s_[top : top + side, left : left + side]
-    if not ring.any() or label[place][cover > 0].any() or not rgb[place][cover > 0].any(1).all():
+    if not ring.any() or label[place][cover > 0].any() or _black(rgb[place])[cover > 0].any():
         return host
     gain = (np.array(cv2.mean(rgb[place], ring)[:3]) + 4) / (np.array(cv2.mean(patch, ring)[:3]) + 4)
     rgb, label = rgb.copy(), label.copy()
     rgb[place] = cv2.blendLinear(cv2.transform(patch, np.diag(gain)), rgb[place], cover, 1 - cover)
     label[place] = np.maximum(label[place], marks * (cover > 0.5))
     return rgb, label
+
+
+def _black(rgb: np.ndarray) -> np.ndarray:
+    return cv2.inRange(rgb, (0, 0, 0), (0, 0, 0)) > 0

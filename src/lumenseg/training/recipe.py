@@ -13,10 +13,12 @@ from lumenseg.media.files import digest_bytes
 
 RECIPES = Path(__file__).with_name("recipes")
 _MOST_BYTES, _MOST_ANCESTORS = 100_000, 8
+_HELD_OUT_UNTIL = 0.85
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]
 Side = Annotated[int, Field(ge=32, le=4096)]
+Batch = Annotated[int, Field(ge=1, le=1024)]
 
 
 class _Section(BaseModel):
@@ -52,7 +54,12 @@ class Augment(_Section):
     colour: Share = 0
     grey: Share = 0
     degrade: Share = 0
+    smear: Share = 0
+    lighting: Share = 0
     lesions: Share = 0
+    reflex: Share = 0
+    choroid: Share = 0
+    debris: Share = 0
     panels: Share = 0
     paste: Share = 0
 
@@ -65,9 +72,19 @@ class Sampling(_Section):
 
 class Stage(_Section):
     until: Share = 1
-    batch: Annotated[int, Field(ge=1, le=1024)] = 8
+    batch: Batch = 8
     crop: Side | None = None
     side: Side | None = None
+
+
+class Teacher(_Section):
+    network: dict[str, Any]
+    pretrained_encoder: bool = False
+    steps: PositiveInt
+    optimiser: Optimiser = Optimiser()
+    batch: Batch = 32
+    logits: Weight = 1
+    features: Weight = 0
 
 
 class Recipe(_Section):
@@ -80,6 +97,7 @@ class Recipe(_Section):
     steps: PositiveInt
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    empty_validation_share: Annotated[float, Field(gt=0, lt=1)] | None = None
     validations: PositiveInt = 10
     all_pictures: bool = False
     threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["validation"] = "validation"
@@ -89,6 +107,7 @@ class Recipe(_Section):
     augment: Augment = Augment()
     sampling: Sampling = Sampling()
     stages: Annotated[tuple[Stage, ...], Field(min_length=1)] = (Stage(),)
+    teacher: Teacher | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -100,6 +119,18 @@ class Recipe(_Section):
         if self.augment.zoom[0] > self.augment.zoom[1]:
             raise ValueError("augment.zoom is [least, most], in that order")
         return self
+
+    @property
+    def held_until(self) -> float:
+        """The share of the run in which the validation pictures do not train."""
+        return _HELD_OUT_UNTIL if self.all_pictures else 1
+
+    def for_teacher(self) -> "Recipe":
+        """The teacher learns from the same views, but never from the validation pictures."""
+        assert self.teacher
+        own = {key: value for key, value in self.teacher if key in Recipe.model_fields}
+        stages = tuple(stage.model_copy(update={"batch": self.teacher.batch}) for stage in self.stages)
+        return self.model_copy(update=own | {"stages": stages, "teacher": None, "all_pictures": False})
 
     def stage_at(self, progress: float) -> Stage:
         return next((stage for stage in self.stages if progress < stage.until), self.stages[-1])
@@ -138,14 +169,17 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         tables: dict[str, type[_Section]]
         tables = {"optimiser": Optimiser, "loss": Loss, "augment": Augment, "sampling": Sampling, "stages": Stage}
-        keys = [*tables[place[0]].model_fields] if place[1:] else ["extends", *Recipe.model_fields]
+        tables["teacher"] = Teacher
+        table = place[0] if place[0] == "stages" else place[-2:][0]
+        keys = [*tables[table].model_fields] if place[1:] else ["extends", *Recipe.model_fields]
         return f"{key} is no key; there are {', '.join(keys)}"
     if place[:1] == ("threshold",):
         return 'threshold must be a number between 0 and 1, or "validation"'
     if fault["type"] == "missing" and not place[1:]:
         return 'task, size, network and steps are needed, or a first line such as extends = "vessels"'
     if fault["type"] == "tuple_type":
-        return f"{key} must be written as {'[[stages]]' if key == 'stages' else '[least, most]'}"
+        forms = {"stages": "[[stages]]", "zoom": "[least, most]", "frozen": '["name", ...]'}
+        return f"{key} must be written as {forms[place[-1]]}"
     return f"{key}: {fault['msg']}" if key else str(fault["ctx"]["error"])
 
 

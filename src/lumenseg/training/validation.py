@@ -1,10 +1,11 @@
 """Score a network on validation pictures, as users would run it, and choose its operating point there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import torch
 from torch import Tensor
 
 from lumenseg.inference.result import Result, lowest_level
@@ -13,7 +14,7 @@ from lumenseg.training.pictures import FramedPictures
 from lumenseg.training.recipe import Recipe
 
 _THRESHOLDS = np.arange(30, 71, 2) / 100
-_CONFIDENCES = np.r_[0, np.arange(50, 100, 2) / 100, 0.99]
+_CONFIDENCES = np.r_[0, np.arange(50, 100, 2) / 100, 0.99, 0.995, 0.998]
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,16 @@ class Validation:
     min_confidence: float
 
 
-def validate(predict: Callable[[Tensor], Tensor], pictures: FramedPictures, recipe: Recipe) -> Validation:
+def validate(
+    predict: Callable[[Tensor], Tensor], pictures: FramedPictures, recipe: Recipe, batch: int = 1
+) -> Validation:
     """The best operating point that the recipe allows. `predict` maps a batch of pictures to float32 logits."""
     thresholds = _THRESHOLDS if recipe.threshold == "validation" else np.array([recipe.threshold])
     lowest = [lowest_level(threshold) for threshold in thresholds]
     rows = []
-    for rgb, frame, truth in pictures.with_truth():
-        result = Result(frame, predict(as_tensor(rgb[None]))[0, 0].numpy(force=True))
+    for index, logits in enumerate(_logits(predict, pictures, batch)):
+        frame, truth = pictures.truth(index)
+        result = Result(frame, logits)
         counts = cv2.calcHist([truth, result.levels], [0, 1], None, [2, 256], [0, 2, 0, 256]).astype(float)
         false, hit = counts[:, ::-1].cumsum(1)[:, ::-1][:, lowest]
         rows.append((2 * hit / np.maximum(hit + false + counts[1].sum(), 1), hit + false > 0, result.confidence))
@@ -55,3 +59,10 @@ def validate(predict: Callable[[Tensor], Tensor], pictures: FramedPictures, reci
         threshold=float(thresholds[best[1]]),
         min_confidence=float(gates[best[0]]),
     )
+
+
+def _logits(predict: Callable[[Tensor], Tensor], pictures: FramedPictures, batch: int) -> Iterator[np.ndarray]:
+    indices = range(len(pictures.samples))
+    for first in indices[::batch]:
+        rgb = np.stack([pictures[index][..., :3] for index in indices[first : first + batch]])
+        yield from predict(as_tensor(torch.from_numpy(rgb)))[:, 0].numpy(force=True)

@@ -48,7 +48,7 @@ def resize_like(x: Tensor, other: Tensor) -> Tensor:
         return F.interpolate(x, other.shape[2:], mode="bilinear")
     # Resizing kernels vectorise over channels. For a single one, two matrix products are ten times quicker.
     rows, columns = (
-        F.interpolate(torch.eye(x.shape[axis], device=x.device)[None], other.shape[axis], mode="linear")[0]
+        F.interpolate(torch.eye(x.shape[axis], device=x.device)[None], other.shape[axis], mode="linear")[0].to(x.dtype)
         for axis in (2, 3)
     )
     return rows.T @ x @ columns

@@ -22,8 +22,13 @@ class RegionAttention(nn.Module):
         if self.local:
             m1, m2 = F.max_pool2d(m, _WINDOW, ceil_mode=True), F.avg_pool2d(m, _WINDOW, ceil_mode=True)
         else:
-            m1, m2 = F.adaptive_max_pool2d(m, 1), F.adaptive_avg_pool2d(m, 1)
+            m1, m2 = _highest(m), F.adaptive_avg_pool2d(m, 1)
         s = (m1 * m2).mean(1, keepdim=True)  # Eq. 21
         if self.local:
             s = resize_like(s, m)
         return x * (s * m.mean(1, keepdim=True))  # Eqs. 22 to 24
+
+
+def _highest(m: Tensor) -> Tensor:
+    """On a GPU, pooling would leave each whole map to one thread."""
+    return m.amax((2, 3), keepdim=True) if m.is_cuda else F.adaptive_max_pool2d(m, 1)
