@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from lumenseg.training.colon import with_debris, with_panel
-from lumenseg.training.fundus import smooth_noise, with_choroid, with_lesions, with_reflex
+from lumenseg.training.fundus import smooth_noise, with_lesions, with_reflex
 from lumenseg.training.recipe import Augment
 
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -41,8 +41,6 @@ def random_look(rgb: np.ndarray, label: np.ndarray, rng: Generator, augment: Aug
     inside = cv2.bitwise_not(cv2.inRange(rgb, (0, 0, 0), (0, 0, 0)))
     if rng.random() < augment.lesions:
         rgb = with_lesions(rgb, label, rng)
-    if augment.choroid and rng.random() < augment.choroid:
-        rgb = with_choroid(rgb, label, rng)
     if augment.reflex and rng.random() < augment.reflex:
         rgb = with_reflex(rgb, label, rng)
     if augment.debris and rng.random() < augment.debris:

@@ -43,15 +43,6 @@ def with_reflex(rgb: np.ndarray, label: np.ndarray, rng: Generator) -> np.ndarra
     return _tinted(rgb, beside * np.clip(mottle, 0, 1.5), np.array([0.12, 0.35, 0.6], "f4") * rng.uniform(0.3, 1))
 
 
-def with_choroid(rgb: np.ndarray, label: np.ndarray, rng: Generator) -> np.ndarray:
-    """The light ribbons of a tessellated fundus. The dark gaps between them look like vessels."""
-    side = len(rgb)
-    down, across = (2 + side // rng.permutation([rng.integers(12, 30), rng.integers(35, 80)])).tolist()
-    ribbons = np.exp(-((smooth_noise(rng, side, (down, across)) / rng.uniform(0.3, 0.8)) ** 2))
-    cover = (cv2.GaussianBlur(ribbons, (0, 0), rng.uniform(1, 2.5)) - 0.5) * (1 - label / np.float32(400))
-    return _tinted(rgb, cover, np.array([1, rng.uniform(0.4, 1), 0.4], "f4") * rng.uniform(0.04, 0.22))
-
-
 def _tinted(rgb: np.ndarray, cover: np.ndarray, tint: np.ndarray) -> np.ndarray:
     gain = cv2.merge([1 + cover * share for share in tint])
     return cv2.multiply(rgb, gain, dtype=cv2.CV_8U)

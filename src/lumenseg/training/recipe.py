@@ -58,7 +58,6 @@ class Augment(_Section):
     lighting: Share = 0
     lesions: Share = 0
     reflex: Share = 0
-    choroid: Share = 0
     debris: Share = 0
     panels: Share = 0
     paste: Share = 0
