@@ -17,6 +17,7 @@ This page is written by `python -m experiments DATA` in a clone with the `all` e
 [public data sets](data.md). The command resumes where it stopped. `--full` uses the published settings, which need a
 GPU, and `--steps N` sets another budget. The picture grids, ROC curves, Dice-against-speed plot and attention heat
 maps go to `runs/papers/*/figures/`, because they show pictures that may not be redistributed.
+[One run of LightCF-Net's full recipe](cards/lightcf-net.md#the-published-recipe-in-full) stands in its card.
 
 Scores are in per cent, on the test pictures, at the label's own size, with threshold 0.5 (a shipped model: its own).
 Brackets hold the 95%
@@ -73,8 +74,8 @@ def _verdicts(bench: Bench, costs: dict[str, list[float]], shipped: Scores) -> I
     inside = 100 * dice["low"] <= theirs <= 100 * dice["high"]
     yield (
         f"**{'Within noise' if inside else 'Does not reproduce at our budget'}:** the published Dice on "
-        f"{paper.datasets[0]}, {theirs}. Our longest run, the shipped [`{paper.shipped}`](cards/{paper.shipped}.md) "
-        f"({open_model(paper.shipped).provenance['steps']:,} steps), has {_interval(dice)}."
+        f"{paper.datasets[0]}, {theirs}. The shipped [`{paper.shipped}`](cards/{paper.shipped}.md) "
+        f"({open_model(paper.shipped).provenance['steps']:,} steps) has {_interval(dice)}."
     )
 
     ends = [[bench.scores(run) for run in paper.ablation_runs(paper.ablation[i])] for i in (0, -1)]

@@ -104,3 +104,12 @@ def test_inverted_masks_stop_the_run_but_one_such_mask_does_not(tree):
     ImageOps.invert(Image.open(samples[1].mask)).save(samples[1].mask)
     with pytest.raises(UsageError, match=r"inverted masks: .*a\.png"):
         check_samples(samples)
+
+
+def test_a_set_without_masks_may_give_up_a_larger_share():
+    samples = [
+        Sample(name, "train", str(index), Path(f"{name}{index}.png"), mask)
+        for name, mask in (("polyps", Path("mask.png")), ("healthy", None))
+        for index in range(10)
+    ]
+    assert [sample.dataset for sample in cut_validation(samples, 0.1, 0, 0.3)[1]] == ["polyps"] + ["healthy"] * 3

@@ -64,7 +64,7 @@ def test_compiled_masks_match_pytorch_on_real_pictures(name, shared_data):
     ("name", "datasets", "least"),
     [
         ("vessels", ("DRIVE", "STARE", "CHASE_DB1", "HRF"), 0.81),
-        ("polyps", ("Kvasir-SEG",), 0.89),
+        ("polyps", ("Kvasir-SEG",), 0.9),
         ("polyps", ("PolypGen",), 0.82),
         ("lfra-net", ("DRIVE",), 0.82),
         ("lightcf-net", ("Kvasir-SEG",), 0.85),

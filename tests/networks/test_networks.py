@@ -48,6 +48,15 @@ def test_every_ablation_row_is_a_setting_whose_parameters_all_learn(architecture
         assert millions(settings) == pytest.approx(row["parameters"], rel=0.05)
 
 
+def test_dinov2_gives_logits_at_the_size_of_its_input():
+    with torch.no_grad():
+        assert build_network(load_recipe("polyps-gpu").teacher.network).eval()(torch.rand(1, 3, 3, 70)).shape[1:] == (
+            1,
+            3,
+            70,
+        )
+
+
 @pytest.mark.parametrize("name", NETWORKS)
 @settings(max_examples=6)
 @given(height=st.integers(1, 90), width=st.integers(1, 90))

@@ -13,6 +13,8 @@ from lumenseg.training.optimisers import learning_rate
 from lumenseg.training.plan import choose_recipe
 from lumenseg.training.recipe import Augment, Loss, load_recipe, parse_recipe, recipe_names
 
+LOOKS = ("contrast", "colour", "degrade", "smear", "lighting", "lesions", "reflex", "debris", "panels")
+
 
 @pytest.mark.parametrize("name", recipe_names())
 def test_every_shipped_recipe_builds_its_network(name):
@@ -25,10 +27,20 @@ def test_a_recipe_extends_another_and_may_come_from_windows(tmp_path):
     assert load_recipe(path).network == load_recipe("vessels").network | {"widths": [8, 8, 8]}
 
 
+def test_a_table_inside_a_table_is_merged_key_by_key(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "polyps-gpu"\n[teacher.optimiser]\nlearning_rate = 0.5')
+    mine, parent = (load_recipe(name).teacher.optimiser for name in (tmp_path / "mine.toml", "polyps-gpu"))
+    assert mine == parent.model_copy(update={"learning_rate": 0.5})
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ('extends = "vessels"\n[optimiser]\nlr = 1', "optimiser.lr"),
+        ('extends = "polyps-gpu"\n[teacher.optimiser]\nlr = 1', "teacher.optimiser.lr is no key; there are name"),
+        ('extends = "polyps-gpu"\n[teacher]\nloss = 1', "teacher.loss is no key; there are network"),
+        ('extends = "vessels"\n[[stages]]\nsize = 64', "stages.0.size is no key; there are until"),
+        ('extends = "polyps"\n[optimiser]\nfrozen = "encoder"', r'frozen must be written as \["name"'),
         ('extends = "vessels"\nsteps = 0', "steps"),
         ('extends = "vessels"\n[[stages]]\nuntil = 0.5', "last must be 1"),
         ('extends = "mine.toml"', "circle"),
@@ -52,10 +64,11 @@ def test_a_faulty_recipe_names_its_cause(text, cause, tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_was_made_by_its_recipe_and_can_be_fine_tuned(name):
-    model = open_model(name)
-    assert parse_recipe(model.provenance["recipe"] | {"all_pictures": False}, name) == load_recipe(name)
+    model, made_by = open_model(name), "polyps-gpu" if name == "polyps" else name
+    assert parse_recipe(model.provenance["recipe"] | {"all_pictures": False}, name) == load_recipe(made_by)
     recipe = choose_recipe([], None, model)
     assert (recipe.network, recipe.size, recipe.steps, recipe.all_pictures) == (model.network, model.size, 1500, False)
+    assert recipe.teacher is None and max(stage.batch for stage in recipe.stages) <= 16
 
 
 def test_missing_a_thin_line_costs_more_than_missing_as_much_of_a_thick_one():
@@ -106,5 +119,5 @@ def test_a_view_without_augmentation_is_the_picture():
 def test_the_surround_stays_black(seed):
     rgb = np.full((64, 64, 3), 120, np.uint8)
     rgb[:, :20] = 0
-    everything = Augment(contrast=1, colour=1, grey=0.5, degrade=1, lesions=1, panels=1)
+    everything = Augment(grey=0.5, **dict.fromkeys(LOOKS, 1))
     assert not random_look(rgb, np.zeros((64, 64), np.uint8), np.random.default_rng(seed), everything)[:, :20].any()

@@ -1,4 +1,8 @@
-"""`format-1` holds what release 0.1.0 wrote: a model, and the same run stopped halfway. Never write it again."""
+"""What releases wrote. Never write it again.
+
+`format-1`, from 0.1.0: a model, and the same run stopped halfway.
+`format-2`, from 0.2.0: half a fine-tuning of that model.
+"""
 
 import shutil
 from pathlib import Path
@@ -11,6 +15,9 @@ from lumenseg.datasets.discover import find_samples
 from lumenseg.errors import UsageError
 from lumenseg.inference.segmenter import Segmenter
 from lumenseg.networks.eager import EagerNetwork
+from lumenseg.store.model import open_model
+from lumenseg.training.checkpoint import read_journal
+from lumenseg.training.plan import choose_recipe
 from lumenseg.training.recipe import load_recipe
 from lumenseg.training.run import train
 
@@ -32,4 +39,17 @@ def test_a_released_run_resumes_although_the_recipe_that_it_extends_has_changed(
     model = train(samples, recipe, run, cpu=True)
     assert "resuming from step 40" in capsys.readouterr().err
     assert model.network == lumenseg.load(RELEASED / "model").model.network != recipe.network
+    assert model.provenance["validation"][-1]["score"] > 0.7
+
+
+def test_a_released_fine_tuning_resumes_although_its_starting_model_has_new_weights(tmp_path, capsys):
+    run = shutil.copytree(RELEASED.with_name("format-2"), tmp_path / "run")
+    samples, start = find_samples(RELEASED / "data"), open_model("vessels")
+    recipe, begun = choose_recipe(samples, str(RELEASED / "recipe.toml"), start), read_journal(run)
+    for other in (None, open_model(shutil.copytree(start.folder, tmp_path / "mine"))):
+        with pytest.raises(UsageError, match="different starting weights"):
+            train(samples, recipe, run, start=other, cpu=True)
+    model = train(samples, recipe, run, start=start, cpu=True)
+    assert "resuming from step 40" in capsys.readouterr().err
+    assert model.provenance["started_from"] == begun.identity["starting weights"] != start.digest
     assert model.provenance["validation"][-1]["score"] > 0.7

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lumenseg.networks.layers.conv import pad_to_multiple
 from lumenseg.networks.pretrained import PretrainedEncoder
 
 _WIDTH, _HEADS, _LAYERS, _PATCH = 384, 6, 12, 14
@@ -61,7 +62,7 @@ class DinoEncoder(PretrainedEncoder):
             x = layer(x)
             if number % 4 == 0:
                 maps.append(self.norm(x[:, 1:]).unflatten(1, (_CELLS, _CELLS)).permute(0, 3, 1, 2))
-        pixels = F.pixel_unshuffle(image[..., : image.shape[2] // 4 * 4, : image.shape[3] // 4 * 4], 4)
+        pixels = F.pixel_unshuffle(pad_to_multiple(image, 4), 4)
         return [pixels, F.interpolate(maps[0], scale_factor=2, mode="bilinear"), *maps[1:]]
 
     def renamed(self, published: dict[str, Tensor]) -> dict[str, Tensor]:

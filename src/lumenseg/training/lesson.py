@@ -1,4 +1,4 @@
-"""Learning from a larger network as well as from the labels."""
+"""What a network learns from: the labels and, if the recipe has one, a larger network."""
 
 import torch
 import torch.nn.functional as F

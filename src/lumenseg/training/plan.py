@@ -14,8 +14,10 @@ _FINE_TUNING: dict[str, Any] = {
     "validation_share": 0.2,
     "validations": 10,
     "all_pictures": False,
+    "teacher": None,
     "optimiser": {"learning_rate": 0.0005, "schedule": "poly", "warmup": 0.05, "averaging": 0.1},
 }
+_FINE_TUNING_BATCH = 16  # at most: the model may have trained on a GPU
 
 
 def choose_recipe(samples: Sequence[Sample], name: str | None, start: StoredModel | None) -> Recipe:
@@ -25,7 +27,8 @@ def choose_recipe(samples: Sequence[Sample], name: str | None, start: StoredMode
     """
     if start:
         own = parse_recipe(start.provenance["recipe"], start.name)
-        recipe = load_recipe(name) if name else own.changed(_FINE_TUNING)
+        stages = [stage.model_dump() | {"batch": min(stage.batch, _FINE_TUNING_BATCH)} for stage in own.stages]
+        recipe = load_recipe(name) if name else own.changed(_FINE_TUNING | {"stages": stages})
         if recipe.task != start.task:
             raise UsageError(f"{start.name} finds {start.task}, but the recipe {name} is for {recipe.task}")
         return recipe.changed({"network": start.network})

@@ -86,6 +86,16 @@ class Teacher(_Section):
     features: Weight = 0
 
 
+_TABLES: dict[str, type[_Section]] = {
+    "optimiser": Optimiser,
+    "loss": Loss,
+    "augment": Augment,
+    "sampling": Sampling,
+    "stages": Stage,
+    "teacher": Teacher,
+}
+
+
 class Recipe(_Section):
     """docs/training.md describes every key."""
 
@@ -166,11 +176,8 @@ def _explain(fault: Mapping[str, Any]) -> str:
     """One of pydantic's errors, in the words of a TOML file."""
     place, key = fault["loc"], ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
-        tables: dict[str, type[_Section]]
-        tables = {"optimiser": Optimiser, "loss": Loss, "augment": Augment, "sampling": Sampling, "stages": Stage}
-        tables["teacher"] = Teacher
-        table = place[0] if place[0] == "stages" else place[-2:][0]
-        keys = [*tables[table].model_fields] if place[1:] else ["extends", *Recipe.model_fields]
+        table = next((part for part in place[-2::-1] if part in _TABLES), None)
+        keys = [*_TABLES[table].model_fields] if table else ["extends", *Recipe.model_fields]
         return f"{key} is no key; there are {', '.join(keys)}"
     if place[:1] == ("threshold",):
         return 'threshold must be a number between 0 and 1, or "validation"'
@@ -205,6 +212,6 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         old = base.get(key)
         # One architecture's settings mean nothing to another.
         if isinstance(value, dict) and isinstance(old, dict) and "architecture" not in value:
-            value = old | value
+            value = _merge(old, value)
         merged[key] = value
     return merged

@@ -59,7 +59,7 @@ def draw_curve(path: Path, journal: Journal) -> None:
     loss.set(xlabel="step", ylabel="training loss")
     for name in journal.best["dice"]:
         dice.plot(steps, [entry["dice"][name] for entry in journal.history], ".-", label=name)
-    dice.axvline(journal.best["step"], color="grey", linestyle=":", label="kept")
+    dice.axvline(journal.best["step"], color="grey", linestyle=":", label="best")
     dice.set(xlabel="step", ylabel="validation Dice, mean per picture")
     for label in dice.legend().get_texts():
         label.set_parse_math(False)

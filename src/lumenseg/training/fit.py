@@ -1,0 +1,115 @@
+"""Fit a recipe's network to its pictures, after its teacher if it has one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast
+from torch import nn
+
+from lumenseg.datasets.sample import Sample
+from lumenseg.errors import UsageError
+from lumenseg.networks.build import build_network, load_network
+from lumenseg.networks.device import has_bfloat16
+from lumenseg.networks.pretrained import PretrainedEncoder
+from lumenseg.store.model import StoredModel
+from lumenseg.training.batches import Batches
+from lumenseg.training.checkpoint import CHECKPOINT, Journal, State
+from lumenseg.training.lesson import Lesson
+from lumenseg.training.loop import Loop
+from lumenseg.training.optimisers import freeze, make_optimiser
+from lumenseg.training.pictures import FramedPictures
+from lumenseg.training.recipe import Recipe, shipped_digest
+from lumenseg.training.reporting import console, reporting
+
+_TEACHERS_TIME = 0.25  # of `minutes`
+
+
+class Fit:
+    """Making one checks the networks' settings, and reads no picture."""
+
+    def __init__(
+        self, recipe: Recipe, folder: Path, accelerator: Accelerator, start: StoredModel | None = None
+    ) -> None:
+        self.recipe, self.folder, self.accelerator, self.start = recipe, folder, accelerator, start
+        self.fresh = not (folder / CHECKPOINT).exists()
+        torch.manual_seed(recipe.seed)
+        self.network = load_network(start) if start and self.fresh else build_network(recipe.network)
+        # Random weights are never frozen. A starting model may have another network than the recipe was written for.
+        if recipe.pretrained_encoder and (missing := freeze(self.network, recipe.optimiser.frozen)) and not start:
+            raise UsageError(f"optimiser.frozen names {', '.join(missing)}, which the network does not have")
+        self.teacher = Fit(recipe.for_teacher(), folder / "teacher", accelerator) if recipe.teacher else None
+        self.lesson = Lesson(self.network, recipe, self.teacher.network if self.teacher else None)
+
+    def begin(self, identity: dict[str, Any]) -> State:
+        """The state in the folder's checkpoint, which must have this identity, or else the first."""
+        if self.recipe.pretrained_encoder and self.fresh and not self.start:
+            _load_pretrained(self.network)
+        self.lesson.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        optimiser = make_optimiser(self.lesson.train(), self.recipe.optimiser)
+        state = State(self.lesson, optimiser, Journal(identity, shipped_recipes=shipped_digest()))
+        state.resume(self.folder)
+        if state.journal.step and state.journal.progress < 1:
+            console.print(f"resuming from step {state.journal.step}")
+        return state
+
+    def finish(
+        self, state: State, training: Sequence[Sample], validation: Sequence[Sample], minutes: float | None
+    ) -> None:
+        """Take the steps that are left."""
+        if state.journal.progress == 1:
+            return
+        recipe, late = self.recipe, validation if self.recipe.all_pictures else []
+        # Training views are turned and zoomed, so they are cut from a finer copy.
+        pictures = FramedPictures([*training, *late], recipe.task, recipe.size * 5 // 4, self.folder)
+        batches = Batches(pictures, recipe, len(late))
+        held_out = FramedPictures(validation, recipe.task, recipe.size, self.folder)
+        if not len(batches.marked) or not held_out.marked.any():
+            raise UsageError("every mask on one side of the validation cut is empty: add labelled pictures")
+        self._save(state)
+        if teacher := self.teacher:
+            own = Batches(pictures, teacher.recipe, len(late))
+            teacher._prepare_to_teach(state.journal.identity, own, held_out, minutes and minutes * _TEACHERS_TIME)
+            minutes = minutes and minutes * (1 - _TEACHERS_TIME)
+        self._loop(state, batches, held_out, minutes)
+
+    def _prepare_to_teach(
+        self, identity: dict[str, Any], batches: Batches, held_out: FramedPictures, minutes: float | None
+    ) -> None:
+        """Train, or finish training, and keep the best weights."""
+        state = self.begin(identity)
+        if state.journal.progress < 1:
+            console.print("training the teacher")
+            self._save(state)
+            self._loop(state, batches, held_out, minutes)
+            console.print("training the network from its teacher")
+        self.network.load_state_dict(state.best.state_dict())
+        broadcast([*self.network.state_dict().values()])  # only the main process validates
+        precision = torch.bfloat16 if has_bfloat16(self.accelerator.device) else torch.float32
+        self.network.eval().requires_grad_(False).to(precision)
+
+    def _save(self, state: State) -> None:
+        self.accelerator.wait_for_everyone()  # to have looked for a checkpoint
+        if self.accelerator.is_main_process:
+            self.folder.mkdir(exist_ok=True)
+            state.save(self.folder)
+
+    def _loop(self, state: State, batches: Batches, held_out: FramedPictures, minutes: float | None) -> None:
+        loop = Loop(state, batches, held_out, self.accelerator)
+        if self.accelerator.is_main_process:
+            with reporting(self.folder, state.journal) as report:
+                loop.run(self.folder, minutes, report)
+        else:
+            loop.run(self.folder, minutes, lambda *_: None)
+
+
+def _load_pretrained(network: nn.Module) -> None:
+    encoder = getattr(network, "encoder", None)
+    if not isinstance(encoder, PretrainedEncoder):
+        raise UsageError('pretrained_encoder needs lightcf-net with encoder = "mobile" or "dinov2"')
+    try:
+        encoder.load_pretrained()
+    except OSError as error:
+        raise UsageError("the encoder's weights could not be fetched: go online once, or use --from polyps") from error

@@ -1,0 +1,91 @@
+import pytest
+import torch
+from safetensors.numpy import load_file
+from torch import nn
+
+from lumenseg.datasets.discover import find_samples
+from lumenseg.errors import UsageError
+from lumenseg.networks.build import build_network
+from lumenseg.store.model import WEIGHTS
+from lumenseg.training.batches import Batches
+from lumenseg.training.checkpoint import read_journal
+from lumenseg.training.lesson import Lesson
+from lumenseg.training.recipe import load_recipe
+from lumenseg.training.run import train
+from lumenseg.training.step import Step
+
+TINY = {"architecture": "lfra-net", "widths": [4, 4, 4], "focal_bottleneck": False}
+
+
+def saying(logit):
+    network = nn.Conv2d(3, 1, 1)
+    nn.init.zeros_(network.weight)
+    nn.init.constant_(network.bias, logit)
+    return network
+
+
+def pull_of_the_teacher(logit, labels):
+    """How much the teacher adds to the push on the network's logits."""
+    recipe, pushes = load_recipe("vessels"), []
+    for weight in (1, 0):
+        network, settings = saying(0), {"teacher": {"network": TINY, "steps": 1, "logits": weight}}
+        Lesson(network, recipe.changed(settings), saying(logit))(torch.rand(1, 3, 8, 8), labels).backward()
+        pushes.append(-float(network.bias.grad))
+    return pushes[0] - pushes[1]
+
+
+def test_the_teacher_pulls_towards_its_answer_unless_the_label_is_empty():
+    marked = torch.eye(8)[None, None]
+    assert pull_of_the_teacher(4, marked) > 0.5 > -0.5 > pull_of_the_teacher(-4, marked)
+    assert pull_of_the_teacher(4, 0 * marked) < -0.5
+
+
+def test_matching_features_trains_the_encoder_and_the_adapter_but_not_the_teacher():
+    torch.manual_seed(0)
+    recipe = load_recipe("polyps-gpu")
+    network, teacher = build_network(recipe.network), build_network(recipe.network)
+    pictures, labels, losses = torch.rand(2, 3, 64, 64), torch.ones(2, 1, 64, 64), []
+    lesson = Lesson(network, recipe, teacher)
+    plain = Lesson(network, recipe.changed({"teacher": {"features": 0}}), teacher)
+    assert set(lesson.parameters()) == {*network.parameters(), *lesson.adapter.parameters()}
+    optimiser = torch.optim.Adam(lesson.adapter.parameters(), 0.003)
+    for _ in range(5):
+        lesson.zero_grad()
+        (mismatch := lesson(pictures, labels) - plain(pictures, labels)).backward()
+        optimiser.step()
+        losses.append(mismatch.item())
+    assert losses[-1] < 0.8 * losses[0]
+    assert network.encoder.stem[0].weight.grad.abs().max() > 1e-3
+    assert all(parameter.grad is None for parameter in teacher.parameters())
+
+
+def test_features_of_other_networks_are_refused_by_name(drawn_data, tmp_path):
+    recipe = load_recipe("vessels").changed({"teacher": {"network": TINY, "steps": 1, "features": 1}})
+    with pytest.raises(UsageError, match=r"teacher\.features needs lightcf-net"):
+        train(find_samples(drawn_data), recipe, tmp_path, cpu=True)
+
+
+def test_a_run_stopped_in_the_teacher_and_in_the_network_ends_as_an_unbroken_one(drawn_data, tmp_path, monkeypatch):
+    changes = {"network": TINY, "steps": 12, "all_pictures": True, "validations": 2}
+    changes["teacher"] = {"network": TINY | {"widths": [8, 8, 8]}, "steps": 10, "batch": 3}
+    job = find_samples(drawn_data), load_recipe(drawn_data / "recipe.toml").changed(changes)
+    drawn, view = [], Batches._view
+    monkeypatch.setattr(Batches, "_view", lambda self, index, *rest: drawn.append(index) or view(self, index, *rest))
+    unbroken = train(*job, tmp_path / "unbroken", cpu=True)
+    assert len(drawn) == 10 * 3 + 12 * 4
+    assert set(drawn[:30]) <= set(range(6)), "the teacher trained on a validation picture"
+    assert set(load_file(unbroken.folder / WEIGHTS)) == set(build_network(TINY).state_dict())
+
+    step, stops = Step.__call__, [3, 4]
+
+    def stopping(self, seed, views):
+        if stops and (len(views), self.state.journal.step) == (stops[0], 8):
+            raise KeyboardInterrupt(stops.pop(0))
+        return step(self, seed, views)
+
+    monkeypatch.setattr(Step, "__call__", stopping)
+    for teacher_steps in (5, 10):
+        with pytest.raises(KeyboardInterrupt):
+            train(*job, tmp_path / "broken", cpu=True)
+        assert read_journal(tmp_path / "broken" / "teacher").step == teacher_steps
+    assert train(*job, tmp_path / "broken", cpu=True).files[WEIGHTS] == unbroken.files[WEIGHTS]
