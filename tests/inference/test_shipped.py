@@ -76,6 +76,11 @@ def test_accuracy(name, datasets, least, shared_data):
     assert np.mean([summary.mean["dice"].value for summary in summaries]) >= least
 
 
+def test_polyps_leaves_nine_in_ten_polyp_free_frames_unmarked(shared_data):
+    marked = [load("polyps")(sample.image).mask.any() for sample in held_out_rows(shared_data, "no-polyp")]
+    assert len(marked) == 130 and np.mean(marked) <= 0.1
+
+
 @pytest.mark.parametrize("name", ["vessels", "lfra-net"])
 def test_vessels_are_a_thin_tree_that_is_darker_than_its_ground(name, fundus):
     result = load(name)(fundus)

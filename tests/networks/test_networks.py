@@ -49,12 +49,9 @@ def test_every_ablation_row_is_a_setting_whose_parameters_all_learn(architecture
 
 
 def test_dinov2_gives_logits_at_the_size_of_its_input():
+    network = build_network(load_recipe("polyps-gpu").teacher.network).eval()
     with torch.no_grad():
-        assert build_network(load_recipe("polyps-gpu").teacher.network).eval()(torch.rand(1, 3, 3, 70)).shape[1:] == (
-            1,
-            3,
-            70,
-        )
+        assert network(torch.rand(1, 3, 3, 70)).shape == (1, 1, 3, 70)
 
 
 @pytest.mark.parametrize("name", NETWORKS)

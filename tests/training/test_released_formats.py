@@ -16,7 +16,6 @@ from lumenseg.errors import UsageError
 from lumenseg.inference.segmenter import Segmenter
 from lumenseg.networks.eager import EagerNetwork
 from lumenseg.store.model import open_model
-from lumenseg.training.checkpoint import read_journal
 from lumenseg.training.plan import choose_recipe
 from lumenseg.training.recipe import load_recipe
 from lumenseg.training.run import train
@@ -42,14 +41,15 @@ def test_a_released_run_resumes_although_the_recipe_that_it_extends_has_changed(
     assert model.provenance["validation"][-1]["score"] > 0.7
 
 
-def test_a_released_fine_tuning_resumes_although_its_starting_model_has_new_weights(tmp_path, capsys):
+@pytest.mark.parametrize("start", [RELEASED / "model", "vessels"])
+def test_a_released_fine_tuning_resumes_even_if_a_shipped_starting_model_has_new_weights(start, tmp_path, capsys):
     run = shutil.copytree(RELEASED.with_name("format-2"), tmp_path / "run")
-    samples, start = find_samples(RELEASED / "data"), open_model("vessels")
-    recipe, begun = choose_recipe(samples, str(RELEASED / "recipe.toml"), start), read_journal(run)
-    for other in (None, open_model(shutil.copytree(start.folder, tmp_path / "mine"))):
+    samples, start = find_samples(RELEASED / "data"), open_model(start)
+    recipe = choose_recipe(samples, str(RELEASED / "recipe.toml"), start)
+    for other in (None, open_model(shutil.copytree(open_model("vessels").folder, tmp_path / "mine"))):
         with pytest.raises(UsageError, match="different starting weights"):
             train(samples, recipe, run, start=other, cpu=True)
     model = train(samples, recipe, run, start=start, cpu=True)
     assert "resuming from step 40" in capsys.readouterr().err
-    assert model.provenance["started_from"] == begun.identity["starting weights"] != start.digest
+    assert model.provenance["started_from"] == open_model(RELEASED / "model").digest
     assert model.provenance["validation"][-1]["score"] > 0.7

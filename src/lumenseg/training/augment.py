@@ -95,7 +95,7 @@ def _smeared(rgb: np.ndarray, rng: Generator) -> np.ndarray:
         fewer = round(len(rgb) * rng.uniform(0.35, 0.8))
         return cv2.resize(cv2.resize(rgb, (fewer, fewer)), rgb.shape[:2])
     reach = int(rng.integers(1, 6))
-    x, y = rng.permutation([reach, rng.integers(-reach, reach + 1)]).tolist()
+    x, y = rng.permutation([reach, int(rng.integers(-reach, reach + 1))]).tolist()
     path = np.zeros((2 * reach + 1,) * 2, np.float32)
     cv2.line(path, (reach - x, reach - y), (reach + x, reach + y), (1,))
     return cv2.filter2D(rgb, -1, path / path.sum())

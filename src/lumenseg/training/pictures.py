@@ -28,7 +28,7 @@ class FramedPictures:
     def __init__(self, samples: Sequence[Sample], task: Task, size: int, folder: Path) -> None:
         self.samples, self.size, self.task = samples, size, task
         self.marked = np.zeros(len(samples), bool)
-        self._entries = []
+        self._entries: list[_Entry] = []
         with tempfile.TemporaryFile(dir=folder) as file:  # it has no name, and goes when its mapping does
             for first in range(0, len(samples), _AT_ONCE):
                 for frame, pixels, truth, marked in map_samples(self._framed, samples[first : first + _AT_ONCE]):
