@@ -9,11 +9,12 @@ import sys
 
 import pytest
 import torch
+from PIL import Image
 from safetensors.numpy import load_file
 
 import lumenseg
 from lumenseg.datasets.discover import find_samples
-from lumenseg.datasets.sample import load_sample, pixel_hash
+from lumenseg.datasets.sample import Sample, load_sample, pixel_hash
 from lumenseg.errors import UsageError
 from lumenseg.evaluation.metrics import dice
 from lumenseg.store.model import WEIGHTS, open_model
@@ -118,11 +119,17 @@ def test_a_ruinous_fine_tuning_keeps_the_starting_weights(job, finished, tmp_pat
     assert "holds the starting model's weights" in capsys.readouterr().err
 
 
-def test_fine_tuning_without_empty_pictures_keeps_the_least_confidence(job, finished, tmp_path):
+@pytest.mark.parametrize("empty", [0, 4])
+def test_fine_tuning_with_few_empty_pictures_keeps_the_least_confidence(empty, job, finished, tmp_path):
     manifest = shutil.copytree(finished.folder, tmp_path / "start") / "model.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"min_confidence": 0.8}))
-    recipe = job[1].changed({"steps": 1, "alarm_cost": 0.1})
-    assert train(job[0], recipe, tmp_path / "run", start=open_model(manifest.parent), cpu=True).min_confidence == 0.8
+    samples, recipe = list(job[0]), job[1].changed({"steps": 1, "alarm_cost": 0.1})
+    for index in range(empty):
+        Image.new("RGB", (64, 64), (200, 110, 60 + index)).save(path := tmp_path / f"{index}.png")
+        samples.append(Sample("healthy", "train", str(index), path))
+    model = train(samples, recipe, tmp_path / "run", start=open_model(manifest.parent), cpu=True)
+    assert model.provenance["validation"][0]["alarms"] == (0 if empty else None)
+    assert model.min_confidence == 0.8
 
 
 def test_a_mistyped_network_is_named_before_the_pictures_are_read(job, tmp_path, monkeypatch):

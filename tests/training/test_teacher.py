@@ -4,7 +4,7 @@ from safetensors.numpy import load_file
 from torch import nn
 
 from lumenseg.datasets.discover import find_samples
-from lumenseg.errors import UsageError
+from lumenseg.errors import InputError, UsageError
 from lumenseg.networks.build import build_network
 from lumenseg.store.model import WEIGHTS
 from lumenseg.training.batches import Batches
@@ -27,9 +27,9 @@ def saying(logit):
 def pull_of_the_teacher(logit, labels):
     """How much the teacher adds to the push on the network's logits."""
     recipe, pushes = load_recipe("vessels"), []
-    for weight in (1, 0):
-        network, settings = saying(0), {"teacher": {"network": TINY, "steps": 1, "logits": weight}}
-        Lesson(network, recipe.changed(settings), saying(logit))(torch.rand(1, 3, 8, 8), labels).backward()
+    for teacher in ({"network": TINY, "steps": 1}, False):
+        lesson = Lesson(network := saying(0), recipe.changed({"teacher": teacher}), saying(logit))
+        lesson(torch.rand(1, 3, 8, 8), labels).backward()
         pushes.append(-float(network.bias.grad))
     return pushes[0] - pushes[1]
 
@@ -59,10 +59,30 @@ def test_matching_features_trains_the_encoder_and_the_adapter_but_not_the_teache
     assert all(parameter.grad is None for parameter in teacher.parameters())
 
 
-def test_features_of_other_networks_are_refused_by_name(drawn_data, tmp_path):
-    recipe = load_recipe("vessels").changed({"teacher": {"network": TINY, "steps": 1, "features": 1}})
-    with pytest.raises(UsageError, match=r"teacher\.features needs lightcf-net"):
-        train(find_samples(drawn_data), recipe, tmp_path, cpu=True)
+@pytest.mark.parametrize(
+    ("teacher", "cause"),
+    [
+        ({"features": 1}, r"teacher\.features needs lightcf-net"),
+        ({"logits": 0}, "must be above 0"),
+        ({"pretrained_encoder": True}, r"\[teacher\]: pretrained_encoder needs"),
+        ({"network": {"width": 8}}, r"\[teacher\]: .*network\.width"),
+    ],
+)
+def test_a_faulty_teacher_is_named_before_anything_is_written(teacher, cause, drawn_data, tmp_path):
+    recipe = load_recipe("vessels").changed({"teacher": {"network": TINY, "steps": 1}})
+    with pytest.raises(UsageError, match=cause):
+        train(find_samples(drawn_data), recipe.changed({"teacher": teacher}), tmp_path / "run", cpu=True)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_that_diverged_at_once_starts_again_with_a_lower_rate(drawn_data, tmp_path):
+    teacher = {"network": TINY, "steps": 6, "optimiser": {"learning_rate": 1e30}}
+    changes = {"network": TINY, "steps": 1, "validations": 1, "teacher": teacher}
+    samples, recipe = find_samples(drawn_data), load_recipe(drawn_data / "recipe.toml").changed(changes)
+    with pytest.raises(InputError, match=r"\[teacher\]: training diverged"):
+        train(samples, recipe, tmp_path, cpu=True)
+    lower = recipe.changed({"teacher": {"optimiser": {"learning_rate": 0.01}}})
+    assert train(samples, lower, tmp_path, cpu=True).provenance["steps"] == 1
 
 
 def test_a_run_stopped_in_the_teacher_and_in_the_network_ends_as_an_unbroken_one(drawn_data, tmp_path, monkeypatch):

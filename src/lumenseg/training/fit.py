@@ -1,6 +1,7 @@
 """Fit a recipe's network to its pictures, after its teacher if it has one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,13 @@ from accelerate.utils import broadcast
 from torch import nn
 
 from lumenseg.datasets.sample import Sample
-from lumenseg.errors import UsageError
+from lumenseg.errors import InputError, UsageError
 from lumenseg.networks.build import build_network, load_network
 from lumenseg.networks.device import has_bfloat16
 from lumenseg.networks.pretrained import PretrainedEncoder
 from lumenseg.store.model import StoredModel
 from lumenseg.training.batches import Batches
-from lumenseg.training.checkpoint import CHECKPOINT, Journal, State
+from lumenseg.training.checkpoint import Journal, State, read_journal
 from lumenseg.training.lesson import Lesson
 from lumenseg.training.loop import Loop
 from lumenseg.training.optimisers import freeze, make_optimiser
@@ -34,25 +35,26 @@ class Fit:
         self, recipe: Recipe, folder: Path, accelerator: Accelerator, start: StoredModel | None = None
     ) -> None:
         self.recipe, self.folder, self.accelerator, self.start = recipe, folder, accelerator, start
-        self.fresh = not (folder / CHECKPOINT).exists()
+        self.fresh = not ((journal := read_journal(folder)) and journal.step)
         torch.manual_seed(recipe.seed)
         self.network = load_network(start) if start and self.fresh else build_network(recipe.network)
         # Random weights are never frozen. A starting model may have another network than the recipe was written for.
         if recipe.pretrained_encoder and (missing := freeze(self.network, recipe.optimiser.frozen)) and not start:
             raise UsageError(f"optimiser.frozen names {', '.join(missing)}, which the network does not have")
-        self.teacher = Fit(recipe.for_teacher(), folder / "teacher", accelerator) if recipe.teacher else None
+        self.encoder = _pretrained_encoder(self.network) if recipe.pretrained_encoder and not start else None
+        with _naming_the_teacher():
+            self.teacher = Fit(recipe.for_teacher(), folder / "teacher", accelerator) if recipe.teacher else None
         self.lesson = Lesson(self.network, recipe, self.teacher.network if self.teacher else None)
 
     def begin(self, identity: dict[str, Any]) -> State:
         """The state in the folder's checkpoint, which must have this identity, or else the first."""
-        if self.recipe.pretrained_encoder and self.fresh and not self.start:
-            _load_pretrained(self.network)
+        if self.encoder and self.fresh:
+            _load_pretrained(self.encoder)
         self.lesson.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         optimiser = make_optimiser(self.lesson.train(), self.recipe.optimiser)
         state = State(self.lesson, optimiser, Journal(identity, shipped_recipes=shipped_digest()))
-        state.resume(self.folder)
-        if state.journal.step and state.journal.progress < 1:
-            console.print(f"resuming from step {state.journal.step}")
+        if not self.fresh:
+            state.resume(self.folder)
         return state
 
     def finish(
@@ -71,7 +73,8 @@ class Fit:
         self._save(state)
         if teacher := self.teacher:
             own = Batches(pictures, teacher.recipe, len(late))
-            teacher._prepare_to_teach(state.journal.identity, own, held_out, minutes and minutes * _TEACHERS_TIME)
+            with _naming_the_teacher():
+                teacher._prepare_to_teach(state.journal.identity, own, held_out, minutes and minutes * _TEACHERS_TIME)
             minutes = minutes and minutes * (1 - _TEACHERS_TIME)
         self._loop(state, batches, held_out, minutes)
 
@@ -97,7 +100,9 @@ class Fit:
             state.save(self.folder)
 
     def _loop(self, state: State, batches: Batches, held_out: FramedPictures, minutes: float | None) -> None:
-        loop = Loop(state, batches, held_out, self.accelerator)
+        if state.journal.step:
+            console.print(f"resuming from step {state.journal.step}")
+        loop = Loop(state, batches, held_out, self.accelerator, self.start.min_confidence if self.start else 0)
         if self.accelerator.is_main_process:
             with reporting(self.folder, state.journal) as report:
                 loop.run(self.folder, minutes, report)
@@ -105,10 +110,22 @@ class Fit:
             loop.run(self.folder, minutes, lambda *_: None)
 
 
-def _load_pretrained(network: nn.Module) -> None:
-    encoder = getattr(network, "encoder", None)
-    if not isinstance(encoder, PretrainedEncoder):
+@contextmanager
+def _naming_the_teacher() -> Iterator[None]:
+    """Its settings have the same keys as the recipe's own."""
+    try:
+        yield
+    except (UsageError, InputError) as error:
+        raise type(error)(f"for [teacher]: {error}") from error
+
+
+def _pretrained_encoder(network: nn.Module) -> PretrainedEncoder:
+    if not isinstance(encoder := getattr(network, "encoder", None), PretrainedEncoder):
         raise UsageError('pretrained_encoder needs lightcf-net with encoder = "mobile" or "dinov2"')
+    return encoder
+
+
+def _load_pretrained(encoder: PretrainedEncoder) -> None:
     try:
         encoder.load_pretrained()
     except OSError as error:

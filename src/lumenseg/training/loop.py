@@ -24,8 +24,16 @@ _VALIDATED_PIXELS = 2**21  # at a time, on a GPU
 
 
 class Loop:
-    def __init__(self, state: State, batches: Batches, held_out: FramedPictures, accelerator: Accelerator) -> None:
-        self.state, self.recipe, self.held_out = state, batches.recipe, held_out
+    def __init__(
+        self,
+        state: State,
+        batches: Batches,
+        held_out: FramedPictures,
+        accelerator: Accelerator,
+        inherited: float,
+    ) -> None:
+        """`inherited` is as for `validate`."""
+        self.state, self.recipe, self.held_out, self.inherited = state, batches.recipe, held_out, inherited
         self.accelerator, self.device = accelerator, accelerator.device
         self.feed, self.step = Feed(batches, accelerator), Step(state, self.recipe, accelerator)
 
@@ -76,6 +84,6 @@ class Loop:
         journal = self.state.journal
         entry: dict[str, Any] = {"step": journal.step, "seconds": round(journal.seconds), "loss": loss}
         batch = 1 if self.device.type == "cpu" else max(1, _VALIDATED_PIXELS // self.recipe.size**2)
-        journal.history.append(entry | asdict(validate(predict, self.held_out, self.recipe, batch)))
+        journal.history.append(entry | asdict(validate(predict, self.held_out, self.recipe, self.inherited, batch)))
         if journal.best is journal.history[-1]:
             self.state.best.load_state_dict(self.state.average.state_dict())

@@ -5,7 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from lumenseg.errors import UsageError
 from lumenseg.framing.field import Task
@@ -116,7 +125,7 @@ class Recipe(_Section):
     augment: Augment = Augment()
     sampling: Sampling = Sampling()
     stages: Annotated[tuple[Stage, ...], Field(min_length=1)] = (Stage(),)
-    teacher: Teacher | None = None
+    teacher: Annotated[Teacher | None, BeforeValidator(lambda table: None if table is False else table)] = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -125,6 +134,8 @@ class Recipe(_Section):
             raise ValueError("each stage's `until` must be greater than the one before, and the last must be 1")
         if not self.loss.dice and not self.loss.cross_entropy:
             raise ValueError("loss.dice or loss.cross_entropy must be above 0")
+        if self.teacher and not self.teacher.logits and not self.teacher.features:
+            raise ValueError("teacher.logits or teacher.features must be above 0; `teacher = false` leaves it out")
         if self.augment.zoom[0] > self.augment.zoom[1]:
             raise ValueError("augment.zoom is [least, most], in that order")
         return self

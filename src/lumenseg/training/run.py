@@ -97,7 +97,7 @@ def _as_begun(recipe: Recipe, start: StoredModel | None, run: Path) -> tuple[Rec
     begun = parse_recipe(journal.identity["settings"] | asked, str(run))
     if begun != recipe:
         console.print(f"another release began {run}, so it keeps the settings that it began with")
-    if start and start.folder.parent == SHIPPED_FOLDER and start.task == begun.task:
+    if journal.step and start and start.folder.parent == SHIPPED_FOLDER and start.task == begun.task:
         origin = journal.identity["starting weights"] or origin
     return begun, origin
 
@@ -111,10 +111,13 @@ def _store(run: Path, state: State, recipe: Recipe, start: StoredModel | None, p
     elif not best["step"]:
         kept = "the starting model's weights" if start else "untrained weights"
         console.print(f"no step validated better, so {run} holds {kept}: train for longer, or on more pictures")
-    min_confidence = best["min_confidence"]
-    if start and start.min_confidence and recipe.alarm_cost and best["alarms"] is None:
-        min_confidence = start.min_confidence  # Dropping it would bring back the false alarms that it held off.
-        console.print(f"no validation picture is empty, so the least confidence stays {min_confidence}, untested here")
+    min_confidence, inherited = best["min_confidence"], start.min_confidence if start else 0
+    if recipe.alarm_cost and best["alarms"] is None:
+        min_confidence = inherited
+        outcome = f"the least confidence stays {inherited}" if inherited else "nothing holds false alarms off"
+        console.print(f"no validation picture is empty, so {outcome}")
+    elif start and min_confidence != inherited:
+        console.print(f"the least confidence goes from {inherited} to {min_confidence}")
     manifest = {
         "task": recipe.task,
         "classes": _CLASSES[recipe.task],

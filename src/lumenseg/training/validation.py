@@ -15,6 +15,7 @@ from lumenseg.training.recipe import Recipe
 
 _THRESHOLDS = np.arange(30, 71, 2) / 100
 _CONFIDENCES = np.r_[0, np.arange(50, 100, 2) / 100, 0.99, 0.995, 0.998]
+ENOUGH_EMPTY = 100  # pictures, to tell an alarm rate to within a few per cent
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,12 @@ class Validation:
 
 
 def validate(
-    predict: Callable[[Tensor], Tensor], pictures: FramedPictures, recipe: Recipe, batch: int = 1
+    predict: Callable[[Tensor], Tensor], pictures: FramedPictures, recipe: Recipe, inherited: float = 0, batch: int = 1
 ) -> Validation:
-    """The best operating point that the recipe allows. `predict` maps a batch of pictures to float32 logits."""
+    """The best operating point that the recipe allows. `predict` maps a batch of pictures to float32 logits.
+
+    `inherited` is the least confidence of the model that is being fine-tuned.
+    """
     thresholds = _THRESHOLDS if recipe.threshold == "validation" else np.array([recipe.threshold])
     lowest = [lowest_level(threshold) for threshold in thresholds]
     rows = []
@@ -46,6 +50,8 @@ def validate(
     # The axes are picture, least confidence, threshold.
     marked = pictures.marked
     gates = _CONFIDENCES if recipe.alarm_cost and not marked.all() else _CONFIDENCES[:1]
+    if floor := confidence_floor(recipe, inherited, int((~marked).sum())):
+        gates = np.r_[floor, gates[gates > floor]]
     passes = (confidence[:, None] >= gates)[..., None]
     names = np.array([sample.dataset for sample in pictures.samples])
     means = {str(name): (dice[:, None] * passes)[marked & (names == name)].mean(0) for name in np.unique(names[marked])}
@@ -59,6 +65,11 @@ def validate(
         threshold=float(thresholds[best[1]]),
         min_confidence=float(gates[best[0]]),
     )
+
+
+def confidence_floor(recipe: Recipe, inherited: float, empty: int) -> float:
+    """A few empty pictures without an alarm are no reason to give up what held false alarms off."""
+    return inherited if recipe.alarm_cost and empty < ENOUGH_EMPTY else 0
 
 
 def _logits(predict: Callable[[Tensor], Tensor], pictures: FramedPictures, batch: int) -> Iterator[np.ndarray]:
