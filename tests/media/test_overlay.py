@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from lumenseg.media.overlay import MARK, draw_overlay
 
@@ -52,3 +53,13 @@ def test_print_is_blurred_on_a_polyp_too_and_so_is_a_faint_line_under_it():
         cv2.putText(lettered, text, (100, top), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA)
     drawn = draw_overlay(lettered, np.ones((360, 480), bool), None, outline=True)
     assert np.abs(cv2.Laplacian(drawn[80:150, 80:220, 1], cv2.CV_16S)).max() < 20
+
+
+def test_a_date_in_fine_spaced_print_is_blurred():
+    frame = Image.new("RGB", (1920, 1080), (190, 130, 70))
+    for place, character in enumerate("2011-03-17 15:10"):
+        ImageDraw.Draw(frame).text((900 + 22 * place, 500), character, "white", font_size=26)
+    lettered = np.array(frame.reduce(4))
+    ink = lettered[..., 1] > 160
+    drawn = draw_overlay(lettered, np.zeros(ink.shape, bool), None)
+    assert ink.any() and drawn[ink, 1].max() < 145

@@ -12,6 +12,8 @@ _WORD, _SHORT_WORD = np.ones((5, 15), np.uint8), np.ones((3, 11), np.uint8)
 _BLOCK = np.ones((101, 41), np.uint8)
 _MARGIN = np.ones((15, 37), np.uint8)
 _BLUR = (31, 31)
+_FINE_CONTRAST, _FINE_BAND, _FINE_SURROUND = 30, (41, 5), (41, 27)  # width, height
+_FINE_STARTS, _FINE_RATIO = 27, 2.5  # starts are counted in 255ths of the band's pixels
 
 
 def blur_lettering(rgb: np.ndarray) -> np.ndarray:
@@ -24,7 +26,7 @@ def blur_lettering(rgb: np.ndarray) -> np.ndarray:
     small = cv2.resize(rgb, (max(1, round(width * scale)), max(1, round(height * scale))))
     light = cv2.extractChannel(small, 1)  # tissue is red, so green sets white, yellow and green print apart
     strokes = cv2.morphologyEx(light, cv2.MORPH_TOPHAT, _STROKE)
-    words = _words(strokes, _CONTRAST, _WORD)
+    words = _words(strokes, _CONTRAST, _WORD) | _fine_lines(strokes)
     if not cv2.countNonZero(words):
         return rgb
     # Print comes in blocks, so above and below a line that is certain, fainter and shorter ones count too.
@@ -41,3 +43,12 @@ def blur_lettering(rgb: np.ndarray) -> np.ndarray:
 def _words(strokes: np.ndarray, contrast: int, smallest: np.ndarray) -> np.ndarray:
     letters = cv2.morphologyEx(cv2.inRange(strokes, contrast, 255), cv2.MORPH_CLOSE, _LETTER_GAP)
     return cv2.morphologyEx(letters, cv2.MORPH_OPEN, smallest)
+
+
+def _fine_lines(strokes: np.ndarray) -> np.ndarray:
+    """Small or widely spaced letters fill no band, but their strokes start far more often along it than around it."""
+    marked = cv2.inRange(strokes, _FINE_CONTRAST, 255)
+    starts = cv2.subtract(marked, np.roll(marked, 1, 1))
+    along, around = (cv2.blur(starts, box, borderType=cv2.BORDER_CONSTANT) for box in (_FINE_BAND, _FINE_SURROUND))
+    stands_out = cv2.compare(along, cv2.convertScaleAbs(around, alpha=_FINE_RATIO), cv2.CMP_GT)
+    return cv2.bitwise_and(stands_out, cv2.inRange(along, _FINE_STARTS, 255))
