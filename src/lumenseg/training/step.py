@@ -22,12 +22,8 @@ class Step:
     """What changes from step to step is held in tensors, so that a GPU can replay the rest."""
 
     def __init__(self, state: State, recipe: Recipe, accelerator: Accelerator) -> None:
-        self.state, self.settings, self.accelerator, self.device = (
-            state,
-            recipe.optimiser,
-            accelerator,
-            accelerator.device,
-        )
+        self.state, self.settings = state, recipe.optimiser
+        self.accelerator, self.device = accelerator, accelerator.device
         self.lesson = accelerator.prepare_model(state.lesson)
         self.autocast = torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device), cache_enabled=False)
         self.averages, self.weights = [
