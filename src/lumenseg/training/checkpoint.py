@@ -66,10 +66,8 @@ class State:
         metadata = {"format": str(_FORMAT), "journal": json.dumps(asdict(self.journal))}
         atomic_write(run / CHECKPOINT, save({name: t.cpu().contiguous() for name, t in tensors.items()}, metadata))
 
-    def resume(self, run: Path) -> None:
-        """Go on from the run's checkpoint."""
-        journal = read_journal(run)
-        assert journal
+    def resume(self, run: Path, journal: Journal) -> None:
+        """Go on from the run's checkpoint, whose journal this is."""
         if changed := [key for key, value in self.journal.identity.items() if journal.identity.get(key) != value]:
             raise UsageError(f"{run} holds a run with different {' and '.join(changed)}: choose another folder")
         self.journal, tensors = journal, load((run / CHECKPOINT).read_bytes())

@@ -22,11 +22,8 @@ class Feed(Dataset[tuple[int, Tensor]]):
     """Step and progress → the seed of that step's dropout, and its views."""
 
     def __init__(self, batches: Batches, accelerator: Accelerator) -> None:
-        self.recipe, self.process, self.cuda = (
-            batches.recipe,
-            accelerator.process_index,
-            accelerator.device.type == "cuda",
-        )
+        self.recipe, self.process = batches.recipe, accelerator.process_index
+        self.cuda = accelerator.device.type == "cuda"
         self.batches, self.all_batches = batches, Batches(batches.pictures, batches.recipe)
         # A CPU that trains has no core to spare, and only a fork can share the framed pictures.
         self.workers = 0

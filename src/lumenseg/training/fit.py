@@ -35,9 +35,10 @@ class Fit:
         self, recipe: Recipe, folder: Path, accelerator: Accelerator, start: StoredModel | None = None
     ) -> None:
         self.recipe, self.folder, self.accelerator, self.start = recipe, folder, accelerator, start
-        self.fresh = not ((journal := read_journal(folder)) and journal.step)
+        journal = read_journal(folder)
+        self.begun = journal if journal and journal.step else None
         torch.manual_seed(recipe.seed)
-        self.network = load_network(start) if start and self.fresh else build_network(recipe.network)
+        self.network = load_network(start) if start and not self.begun else build_network(recipe.network)
         # Random weights are never frozen. A starting model may have another network than the recipe was written for.
         if recipe.pretrained_encoder and (missing := freeze(self.network, recipe.optimiser.frozen)) and not start:
             raise UsageError(f"optimiser.frozen names {', '.join(missing)}, which the network does not have")
@@ -48,13 +49,13 @@ class Fit:
 
     def begin(self, identity: dict[str, Any]) -> State:
         """The state in the folder's checkpoint, which must have this identity, or else the first."""
-        if self.encoder and self.fresh:
+        if self.encoder and not self.begun:
             _load_pretrained(self.encoder)
         self.lesson.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         optimiser = make_optimiser(self.lesson.train(), self.recipe.optimiser)
         state = State(self.lesson, optimiser, Journal(identity, shipped_recipes=shipped_digest()))
-        if not self.fresh:
-            state.resume(self.folder)
+        if self.begun:
+            state.resume(self.folder, self.begun)
         return state
 
     def finish(

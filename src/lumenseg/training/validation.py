@@ -15,7 +15,7 @@ from lumenseg.training.recipe import Recipe
 
 _THRESHOLDS = np.arange(30, 71, 2) / 100
 _CONFIDENCES = np.r_[0, np.arange(50, 100, 2) / 100, 0.99, 0.995, 0.998]
-ENOUGH_EMPTY = 100  # pictures, to tell an alarm rate to within a few per cent
+_ENOUGH_EMPTY = 100  # pictures, to tell an alarm rate to within a few per cent
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ def validate(
     # The axes are picture, least confidence, threshold.
     marked = pictures.marked
     gates = _CONFIDENCES if recipe.alarm_cost and not marked.all() else _CONFIDENCES[:1]
-    if floor := confidence_floor(recipe, inherited, int((~marked).sum())):
-        gates = np.r_[floor, gates[gates > floor]]
+    # A few empty pictures without an alarm are no reason to give up what held false alarms off.
+    if inherited and recipe.alarm_cost and (~marked).sum() < _ENOUGH_EMPTY:
+        gates = np.r_[inherited, gates[gates > inherited]]
     passes = (confidence[:, None] >= gates)[..., None]
     names = np.array([sample.dataset for sample in pictures.samples])
     means = {str(name): (dice[:, None] * passes)[marked & (names == name)].mean(0) for name in np.unique(names[marked])}
@@ -65,11 +66,6 @@ def validate(
         threshold=float(thresholds[best[1]]),
         min_confidence=float(gates[best[0]]),
     )
-
-
-def confidence_floor(recipe: Recipe, inherited: float, empty: int) -> float:
-    """A few empty pictures without an alarm are no reason to give up what held false alarms off."""
-    return inherited if recipe.alarm_cost and empty < ENOUGH_EMPTY else 0
 
 
 def _logits(predict: Callable[[Tensor], Tensor], pictures: FramedPictures, batch: int) -> Iterator[np.ndarray]:
