@@ -102,7 +102,7 @@ def print_tortuosity(data: Path) -> None:
         for row in points:
             if row["kind"] == kind:
                 paths.setdefault((row["vessel"], row["rank"]), []).append(complex(float(row["x"]), float(row["y"])))
-        lines = Curves.through([spline(np.array(path)).tolist() for path in paths.values()])
+        lines = Curves.through([spline(np.array(path)) for path in paths.values()])
         ranks = [float(rank) for _, rank in paths]
         for feature, values in tortuosities(lines, lines.smoothed(BEND_SIGMA))[1].items():
             correlations.setdefault(f"`{feature.name()}`", []).append(f"{spearmanr(values, ranks).statistic:.3f}")

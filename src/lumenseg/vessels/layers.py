@@ -57,7 +57,7 @@ class Layers:
 
     def in_zone(self, zone: Zone, disc: Disc) -> Row:
         canvas, distances = self.tree.canvas, disc.distances(self.tree.points)
-        centre = disc.centre - complex(*canvas.field.box[:2])
+        centre = disc.centre - canvas.corner
         pixels = _ring(zone, Disc(centre, disc.diameter), canvas.source.shape) & self._boxed(self.fov)
         working = _ring(zone, Disc(centre * canvas.scale, disc.diameter * canvas.scale), canvas.inside.shape)
         return self._measure(zone, pixels, working, (zone.inner <= distances) & (distances < zone.outer))

@@ -10,7 +10,6 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from lumenseg.vessels.tracing.canvas import sample
 from lumenseg.vessels.tracing.tree import Tree
 
 SAMPLES = 28  # across a profile
@@ -18,7 +17,6 @@ _SECTIONS_A_STRETCH = 8
 _LONGEST_STEP = 6  # points of a centre line between two sections of one stretch
 _MARGIN = 6.0  # a profile reaches this, plus the mask's width, to each side
 _ACROSS = np.linspace(-1, 1, SAMPLES, dtype=np.float32)
-_SECTIONS_AT_ONCE = 30_000  # under OpenCV's limit on rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,17 +84,11 @@ class Stretches:
         nearest = blocked.reshape(-1, 2, SAMPLES // 2).min(axis=2)
         return np.repeat(nearest, SAMPLES // 2, axis=1) - away
 
-    @cached_property
-    def _points(self) -> np.ndarray:
-        """Complex, sections × `SAMPLES`, in the canvas's source pixels."""
-        canvas, lines, sections = self.tree.canvas, self.tree.centre.lines, self.tree.centre.sections
-        reaches = lines.directions(sections) * 1j * np.repeat(self.offsets[:, -1], self.counts) / canvas.scale
-        centres = canvas.to_source(lines.points[sections])
-        return centres.astype(np.complex64)[:, None] + reaches.astype(np.complex64)[:, None] * _ACROSS
-
     def _sampled(self, image: np.ndarray) -> np.ndarray:
-        batches = np.array_split(self._points, len(self._points) // _SECTIONS_AT_ONCE + 1)
-        return np.concatenate([sample(image, points) for points in batches], dtype=np.float32)
+        """Float32, sections × `SAMPLES`, from an image of the size of the canvas's source."""
+        lines, sections = self.tree.centre.lines, self.tree.centre.sections
+        reaches = lines.directions(sections) * 1j * np.repeat(self.offsets[:, -1], self.counts)
+        return self.tree.canvas.along_rays(image, lines.points[sections], reaches, _ACROSS).astype(np.float32)
 
     def _averaged(self, levels: np.ndarray) -> np.ndarray:
         return np.add.reduceat(levels, self.first) / self.counts[:, None].astype(np.float32)

@@ -4,6 +4,7 @@ Shapes are measured there, so that a camera's resolution does not decide what is
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from lumenseg.framing.field import Field
 WORKING_DIAMETER = 1024
 _LARGEST_PINHOLE = 40  # working pixels of area
 _SOFTNESS = 1.0  # a Gaussian's σ, in working pixels
+_RAYS_AT_ONCE = 2000  # stays in the cache, and under OpenCV's limit on rows
 _CUT = 64  # of 255
 _DIAGONAL_CUT = 100  # the highest at which a one-pixel vessel holds together across a diagonal step
 
@@ -38,28 +40,35 @@ class Canvas:
         """`working` without its border."""
         return self.working[1:-1, 1:-1]
 
+    @cached_property
+    def corner(self) -> complex:
+        """Where `source` starts in the whole picture."""
+        return complex(*self.field.box[:2])
+
     def to_source(self, points: np.ndarray) -> np.ndarray:
         """Map complex points (x + iy) from `working` to `source`."""
         return (points - (0.5 + 0.5j)) / self.scale - (0.5 + 0.5j)
 
     def to_input(self, points: np.ndarray) -> np.ndarray:
         """Map complex points (x + iy) from `working` to the whole picture."""
-        return self.to_source(points) + complex(*self.field.box[:2])
+        return self.to_source(points) + self.corner
 
-    def depth(self, point: complex) -> float:
-        """How far inside the field's edge a working point lies, in working pixels."""
-        at = self.to_input(np.array(point))
-        return cv2.pointPolygonTest(self.field.outline, (float(at.real), float(at.imag)), True) * self.scale
+    def depths(self, points: np.ndarray) -> np.ndarray:
+        """How far inside the field's edge each working point lies, in working pixels."""
+        outline, places = self.field.outline, self.to_input(points).tolist()
+        return self.scale * np.array([cv2.pointPolygonTest(outline, (at.real, at.imag), True) for at in places])
 
-    def coverage(self, points: np.ndarray) -> np.ndarray:
-        """Uint8: how much of the input is vessel (255 is all) at each of rays × samples complex working points."""
-        return sample(self.source, self.to_source(points))
+    def along_rays(self, image: np.ndarray, origins: np.ndarray, steps: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Rays × samples: `image`, interpolated at each origin plus `counts` times its step. It is 0 beyond its edges.
 
-
-def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """A one-channel image, interpolated at a 2-D array of complex points (x + iy). It is 0 beyond its edges."""
-    positions = points.astype(np.complex64, copy=False).view(np.float32).reshape(*points.shape, 2)
-    return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_CONSTANT)  # type: ignore
+        `image` has one channel and the size of `source`. `origins` and `steps` are complex, in working pixels.
+        """
+        rays = np.column_stack([self.to_source(origins), steps / self.scale]).astype(np.complex64).view(np.float32)
+        weights = np.array([np.ones(len(counts)), counts], np.float32)
+        batches = np.array_split(rays, len(rays) // _RAYS_AT_ONCE + 1)
+        return np.concatenate(
+            [cv2.remap(image, each[:, ::2] @ weights, each[:, 1::2] @ weights, cv2.INTER_LINEAR) for each in batches]
+        )
 
 
 def make_canvas(mask: np.ndarray, field: Field) -> Canvas:

@@ -64,16 +64,18 @@ def find_centre_lines(canvas: Canvas, graph: VesselGraph) -> CentreLines:
     return CentreLines(lines, centred.smoothed(BEND_SIGMA), sections[clear], (near + far)[clear])
 
 
-def _cut_hooks(canvas: Canvas, graph: VesselGraph) -> tuple[list[list[complex]], list[_Tip]]:
+def _cut_hooks(canvas: Canvas, graph: VesselGraph) -> tuple[list[np.ndarray], list[_Tip]]:
     paths, tips = [], []
+    ends = [node for node in graph.nodes if len(node.arms) == 1]
+    depths = dict(zip(ends, canvas.depths(np.array([node.point for node in ends])).tolist(), strict=True))
     for number, segment in enumerate(graph.segments):
         path = segment.path
         for node, way in ((segment.start, 1), (segment.end, -1)):
             if len(node.arms) == 1:
                 inwards = path[::way]
-                radii = graph.radii_at(np.array(inwards[:40]))
+                radii = graph.radii_at(inwards[:40])
                 radius = float(radii.max())
-                leaves_field = canvas.depth(node.point) < radius + canvas.scale
+                leaves_field = depths[node] < radius + canvas.scale
                 off_centre = min(int((radii > 0.85 * radius).argmax()), radius)
                 # A slanting cut draws the skeleton into its sharper corner.
                 hook = 3 * radius if leaves_field else max(off_centre + 1, radius / 2)

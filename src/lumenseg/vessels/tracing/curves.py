@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
+import cv2
 import numpy as np
 
 
@@ -26,9 +26,9 @@ class Curves:
     counts: np.ndarray
 
     @classmethod
-    def through(cls, paths: Sequence[Sequence[complex]]) -> "Curves":
+    def through(cls, paths: Sequence[np.ndarray]) -> "Curves":
         """Polygons through the paths, as evenly spaced points at most one unit apart."""
-        corners = cls(np.fromiter(chain.from_iterable(paths), complex), np.array([len(path) for path in paths]))
+        corners = cls(np.concatenate(paths), np.array([len(path) for path in paths]))
         counts = np.ceil(corners.lengths).astype(int) + 2
         owner = np.repeat(np.arange(len(counts)), counts)
         return cls(corners.at(owner, _positions(counts) * (corners.lengths / (counts - 1))[owner]), counts)
@@ -76,7 +76,9 @@ class Curves:
 
     def directions(self, index: np.ndarray) -> np.ndarray:
         """Complex, of length 1: the way forward at these points."""
-        return np.exp(1j * np.angle(self.steps[index]))
+        steps = self.steps[index]
+        steps = np.where(steps == 0, 1, steps)
+        return steps / np.abs(steps)
 
     def at(self, curve: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """The points that lie `distance` along each `curve`, or at its nearer end."""
@@ -112,13 +114,15 @@ class Curves:
         once, twice = np.exp(-squares / 2), np.exp(-squares / 4)
         kernel = 2 * once / once.sum() - twice / twice.sum()
 
-        # Each curve is continued past its ends by point reflection, as often as the kernel needs.
+        # Each curve is continued past its ends by point reflection, as often as the kernel needs, which mirrors its
+        # steps. Steps are small numbers, so single precision is enough for them.
         padded_counts = self.counts + 2 * reach
-        first, span = np.repeat(self.first, padded_counts), np.repeat(self.counts - 1, padded_counts)
-        laps, index = np.divmod(_positions(padded_counts) - reach, 2 * span)
-        start, end = self.points[first], self.points[first + span]
-        mirrored = self.points[first + span - np.abs(index - span)]
-        padded = np.where(index > span, 2 * end - mirrored, mirrored) + 2 * laps * (end - start)
+        spans = np.repeat(self.counts - 1, padded_counts).astype(np.int32)
+        index = (_positions(padded_counts).astype(np.int32) - reach) % (2 * spans)
+        index = np.repeat(self.first, padded_counts) + np.minimum(index, 2 * spans - 1 - index)
+        padded = self.steps.astype(np.complex64).take(index).view(np.float32).reshape(1, -1, 2)
+        filtered = cv2.sepFilter2D(padded, -1, kernel, np.ones(1)).view(np.complex64).ravel()
 
-        smooth = np.convolve(padded.real, kernel, "valid") + 1j * np.convolve(padded.imag, kernel, "valid")
-        return Curves(smooth[np.arange(len(self.points)) + 2 * reach * self.owner], self.counts)
+        steps = filtered.take(np.arange(len(self.points)) + reach * (2 * self.owner + 1))
+        reached = np.cumsum(steps, dtype=complex) - steps
+        return Curves(reached + np.repeat(self.points[self.first] - reached[self.first], self.counts), self.counts)

@@ -4,7 +4,6 @@ A point is the complex number x + iy. Points and lengths are in working pixels (
 """
 
 from dataclasses import dataclass, field
-from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -31,13 +30,13 @@ class Segment:
 
     start: Node
     end: Node
-    path: list[complex]
+    path: np.ndarray
 
     def leave_from(self, node: Node) -> None:
         """Turn round, if need be, so as to start at `node`."""
         if self.start is not node:
             self.start, self.end = self.end, self.start
-            self.path.reverse()
+            self.path = self.path[::-1]
 
     @property
     def chord(self) -> float:
@@ -51,15 +50,13 @@ class VesselGraph:
         self._radii = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
         self._segments: dict[Segment, None] = {}  # an ordered set, so that results repeat to the last digit
         nodes: dict[int, Node] = {}
-        paths = trace(thin(mask))
-        rows, columns = np.divmod(np.fromiter(chain.from_iterable(paths), int), mask.shape[1])
-        points = iter((columns + 1j * rows).tolist())
-        for pixels in paths:
-            path = list(islice(points, len(pixels)))
-            for end in (0, -1):
-                if pixels[end] not in nodes:
-                    nodes[pixels[end]] = Node(path[end], self._radii.item(pixels[end]))
-            self._add(Segment(nodes[pixels[0]], nodes[pixels[-1]], path))
+        for pixels in trace(thin(mask)):
+            rows, columns = np.divmod(pixels, mask.shape[1])
+            path, ends = columns + 1j * rows, (pixels.item(0), pixels.item(-1))
+            for pixel, point in zip(ends, (path.item(0), path.item(-1)), strict=True):
+                if pixel not in nodes:
+                    nodes[pixel] = Node(point, self._radii.item(pixel))
+            self._add(Segment(nodes[ends[0]], nodes[ends[1]], path))
         while self._prune():
             pass
         self._merge_crossings()
@@ -74,8 +71,8 @@ class VesselGraph:
 
     def radii_at(self, points: np.ndarray) -> np.ndarray:
         """Each point's distance from the nearest pixel outside the mask."""
-        rows, columns = np.rint(points.imag).astype(int), np.rint(points.real).astype(int)
-        return self._radii.take(np.ravel_multi_index((rows, columns), self._radii.shape, mode="clip"))
+        pixels = np.rint(points)
+        return self._radii.take((pixels.imag * self._radii.shape[1] + pixels.real).astype(int), mode="clip")
 
     def _add(self, segment: Segment) -> None:
         self._segments[segment] = None
@@ -94,7 +91,7 @@ class VesselGraph:
             for arm in (first, second):
                 self._remove(arm)
                 arm.leave_from(node)
-            self._add(Segment(first.end, second.end, first.path[:0:-1] + second.path))
+            self._add(Segment(first.end, second.end, np.concatenate([first.path[:0:-1], second.path])))
 
     def _prune(self) -> bool:
         """Remove spurs, shortest first so that a forked tip keeps its longer prong. Tell whether there were any."""

@@ -7,6 +7,8 @@ A pixel is an index into the flattened mask. Its *code* has bit k set where its 
 from the east, is set. Every mask here has an empty border, so a neighbour's index is always valid.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 _NEIGHBOURS = np.arange(256) >> np.arange(8)[:, None] & 1 == 1  # bool, neighbour × code
@@ -52,39 +54,40 @@ def thin(mask: np.ndarray) -> np.ndarray:
         before = len(pixels)
         for deletable in _SUB_ITERATIONS:
             goes = deletable.take(codes.take(pixels))
-            gone, pixels = pixels[goes], pixels[~goes]
-            for bit, step in enumerate(steps):
-                codes[gone - step] &= 255 - (1 << bit)
+            gone, pixels = pixels.compress(goes), pixels.compress(~goes)
+            for bit, neighbours in enumerate(gone - steps[:, None]):
+                codes[neighbours] = codes.take(neighbours) - np.uint8(1 << bit)
     skeleton = np.zeros(mask.size, bool)
     skeleton[pixels] = True
     return skeleton.reshape(mask.shape)
 
 
-def trace(skeleton: np.ndarray) -> list[list[int]]:
+def trace(skeleton: np.ndarray) -> list[np.ndarray]:
     """Cut a bool skeleton at its junctions into paths of pixels. A ring's path ends where it starts."""
     pixels = np.flatnonzero(skeleton)
-    steps = _steps(skeleton.shape[1])
-    links = _LINKS[:, _codes(skeleton, pixels)]
-    degree = links.sum(axis=0)
-    plain = degree == 2
-    # Coming from one of a plain pixel's two neighbours, their sum gives the other.
-    neighbour_sum = dict(zip(pixels[plain].tolist(), (2 * pixels + steps @ links)[plain].tolist(), strict=True))
+    links = _LINKS.take(_codes(skeleton, pixels), axis=1)
+    plain = links.sum(axis=0, dtype=np.uint8) == 2
 
-    def walk(previous: int, pixel: int) -> list[int]:
-        path = [previous, pixel]
-        while (total := neighbour_sum.pop(pixel, None)) is not None:
-            previous, pixel = pixel, total - previous
-            path.append(pixel)
-        return path
+    # A link leads from one pixel to a neighbour. Links are numbered in the order of their places in `links`.
+    places = np.flatnonzero(links)
+    direction, source = np.divmod(places, max(1, len(pixels)))
+    back = np.concatenate([np.flatnonzero(direction == (way + 4) % 8) for way in range(8)])
+    target = source[back]
+    # Given the link by which a plain pixel was reached, the sum of the numbers of its two links gives the other.
+    onward = np.where(plain[target], np.bincount(source, np.arange(len(places))).astype(int)[target] - back, -1)
 
-    paths, arrivals = [], set()
-    direction, index = np.nonzero(links & ~plain)
-    for node, first in zip(pixels[index].tolist(), (pixels[index] + steps[direction]).tolist(), strict=True):
-        if (node, first) not in arrivals:
-            path = walk(node, first)
-            arrivals.add((path[-1], path[-2]))
-            paths.append(path)
-    while neighbour_sum:
-        start, _ = neighbour_sum.popitem()
-        paths.append(walk(start, start + int(steps[links[:, np.searchsorted(pixels, start)].argmax()])))
-    return paths
+    walked: list[int] = []
+    ends = [0]
+    following, reverse, taken = onward.tolist(), back.tolist(), bytearray(len(places))
+    for on_ring in (False, True):
+        for first in np.flatnonzero((plain[source] == on_ring) & ~np.frombuffer(taken, bool)).tolist():
+            if not taken[first]:
+                walked.append(reverse[first])  # whose target is the path's first pixel
+                link = first
+                while link != -1 and not taken[link]:
+                    walked.append(link)
+                    taken[link] = taken[reverse[link]] = True
+                    link = following[link]
+                ends.append(len(walked))
+    visited = pixels[target[walked]]
+    return [visited[start:end] for start, end in pairwise(ends)]

@@ -8,7 +8,6 @@ import numpy as np
 from lumenseg.vessels.tracing.canvas import Canvas
 
 _GAP = 90  # coverage; between close neighbours it never falls to 0
-_SAMPLES_AT_ONCE = 30_000  # stays in the cache, and under OpenCV's limit on rows
 
 
 def run_lengths(canvas: Canvas, origins: np.ndarray, directions: np.ndarray, reaches: np.ndarray) -> np.ndarray:
@@ -19,17 +18,15 @@ def run_lengths(canvas: Canvas, origins: np.ndarray, directions: np.ndarray, rea
     step = 0.5 * canvas.scale
     runs = np.full(len(origins), np.nan)
     samples = 2 ** np.ceil(np.log2(reaches / step + 4)).astype(int)  # rays of about one length go together
-    for count in set(samples.tolist()):
-        distances = ((np.arange(count) + 0.5) * step).astype(np.float32)
-        group = np.flatnonzero(samples == count)
-        for rays in np.array_split(group, min(len(group), len(group) * count // _SAMPLES_AT_ONCE + 1)):
-            origin, direction = origins[rays, None].astype(np.complex64), directions[rays, None].astype(np.complex64)
-            profile = canvas.coverage(origin + direction * distances)
-            # A smooth centre line may pass just beside a thin vessel, so the first pixel does not end the ray.
-            outside = (profile < _GAP) & (distances > max(1, canvas.scale))
-            wall = outside.argmax(axis=1)
-            run = profile.cumsum(axis=1)[np.arange(len(rays)), wall] * step / 255
-            runs[rays] = np.where(outside.any(axis=1), run, np.nan)
+    for count in np.flatnonzero(np.bincount(samples)).tolist():
+        distances = (np.arange(count) + 0.5) * step
+        rays = np.flatnonzero(samples == count)
+        profile = canvas.along_rays(canvas.source, origins[rays], directions[rays], distances)
+        # A smooth centre line may pass just beside a thin vessel, so the first pixel does not end the ray.
+        outside = (profile < _GAP) & (distances > max(1, canvas.scale))
+        wall = outside.argmax(axis=1)
+        covered = np.einsum("ij,ij->i", profile, np.arange(count) <= wall[:, None], dtype=np.float32)
+        runs[rays] = np.where(outside[np.arange(len(rays)), wall], covered.astype(float) * step / 255, np.nan)
     return runs
 
 
