@@ -14,6 +14,7 @@ from lumenseg.analysis.recording import process_video
 from lumenseg.analysis.render import draw_picture, render
 from lumenseg.analysis.tasks import make_segmenter
 from lumenseg.inference.print_cover import Covered, PrintSearch
+from lumenseg.media.pictures.overlay import shrink
 from lumenseg.media.pictures.picture import Picture
 from tests.lettering import lettered, trace_left
 from tests.video.scenes import YellowSegmenter, play, record, screen
@@ -88,6 +89,22 @@ def test_no_frame_of_a_video_shows_a_name_even_when_it_is_tagged_as_rotated(tmp_
     shown = play(tmp_path / "out/overlay.mp4")[1]
     for output, *inputs in zip(shown, frames, clean, strict=True):
         assert trace_left(output, *(np.rot90(rgb, degrees // 90) for rgb in inputs)) < 0.1
+
+
+@pytest.mark.parametrize("scale", [1, 5])
+def test_a_name_that_flashes_fades_in_or_moves_is_covered_in_every_frame(tmp_path, scale):
+    clean = cv2.resize(screen(), None, fx=scale, fy=scale)
+
+    def named(x, y):
+        return lettered(clean, "DOE, JANE", 14 + 4 * scale, at=(x * scale, y * scale))
+
+    fading = [cv2.addWeighted(named(250, 150), share, clean, 1 - share, 0) for share in (0.3, 0.6)]
+    frames = [clean, named(250, 50), clean, clean, *fading, *(named(240 + 10 * i, 40 + 45 * i) for i in range(3))]
+    process_video(
+        record(tmp_path / "a.mp4", frames, options={"preset": "ultrafast"}), YellowSegmenter(), tmp_path / "out"
+    )
+    for output, rgb in zip(play(tmp_path / "out/overlay.mp4")[1], frames, strict=True):
+        assert rgb is clean or trace_left(output, shrink(rgb, 960), shrink(clean, 960)) < 0.1
 
 
 @pytest.mark.parametrize("own", [False, True])

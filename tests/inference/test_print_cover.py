@@ -9,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lumenseg.framing.field import Field
+from lumenseg.inference import print_network
 from lumenseg.inference.print_cover import PrintSearch, fill_cells
+from lumenseg.inference.runtime import Engine
+from lumenseg.store.model import open_model
 from tests.lettering import lettered, trace_left
 
 
@@ -81,6 +84,17 @@ def test_a_video_may_change_its_size(fundus):
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5000), (5000, 3), (33, 31)])
 def test_any_size_can_be_searched(shape):
     assert cover(np.full((*shape, 3), (200, 80, 40), np.uint8)).cover is None
+
+
+def test_a_shape_that_keeps_coming_gets_its_own_graph_and_the_same_levels(fundus, monkeypatch):
+    network = print_network.PrintNetwork(open_model("print"), Engine(1))
+    pictures = [np.ascontiguousarray(lettered(fundus)[200:456, 200:side]) for side in (456, 488, 520)]
+    levels = [network(pixels) for pixels in pictures]
+    monkeypatch.setattr(print_network, "_PIXELS_TO_REPAY", 100_000)
+    monkeypatch.setattr(print_network, "_MAX_GRAPHS", 2)
+    for pixels, expected in 2 * list(zip(pictures, levels, strict=True)):
+        np.testing.assert_allclose(network(pixels), expected, atol=1)
+    assert len(network._graphs) == 2 and pictures[-1].shape in network._graphs
 
 
 def test_threads_get_their_own_answers(fundus):

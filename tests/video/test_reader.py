@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from lumenseg.errors import InputError
 from lumenseg.media.kind import Kind, kind_of
+from lumenseg.media.pictures.overlay import shrink
+from lumenseg.media.video import conversion
 from lumenseg.media.video import frames as video_frames
 from lumenseg.media.video.frames import Clock
 from lumenseg.media.video.reader import VideoReader
@@ -109,10 +111,12 @@ def test_1080i_shows_one_moment_without_combing(tmp_path, monkeypatch, flagged):
     options = {"preset": "ultrafast", "x264-params": "colormatrix=bt470bg"}
     options |= {"flags": "+ildct+ilme"} if flagged else {}
     if flagged:
-        monkeypatch.setattr(video_frames, "_is_combed", lambda _: False)
+        for module in (video_frames, conversion):
+            monkeypatch.setattr(module, "is_combed", lambda _: False)
     (frame,) = VideoReader(record(tmp_path / "a.ts", [woven], options=options))
-    grey = [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (frame.rgb, woven, first)]
-    assert difference(grey[0], grey[2]) < difference(grey[1], grey[2]) / 4
+    for ours, side in ((frame.rgb, None), (frame.reduced, 960)):
+        grey = [cv2.cvtColor(shrink(rgb, side), cv2.COLOR_RGB2GRAY) for rgb in (ours, woven, first)]
+        assert difference(grey[0], grey[2]) < difference(grey[1], grey[2]) / 4
 
 
 @pytest.mark.parametrize(
@@ -138,6 +142,31 @@ def test_colours_follow_the_tag_and_untagged_hd_is_bt_709(tmp_path, size, tag, s
         container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")) + stream.encode())
     (frame,) = VideoReader(tmp_path / "a.ts")
     assert frame.rgb[50, 50].tolist() == pytest.approx(colour, abs=3)
+    assert frame.reduced[50, 50].tolist() == pytest.approx(colour, abs=3)
+
+
+@pytest.mark.parametrize(
+    ("size", "pixels", "options", "degrees"),
+    [
+        ((1920, 1080), "yuv420p", {}, 0),
+        ((1280, 720), "yuv422p", {}, 90),
+        ((1001, 601), "yuv444p", {"x264-params": "colormatrix=smpte170m"}, 180),
+        ((1280, 720), "yuvj420p", {}, 0),
+        ((1280, 720), "yuv420p", {"color_range": "pc"}, 0),
+        ((960, 720), "yuv420p", {"aspect": "4/3"}, 270),
+        ((1280, 720), "yuv420p10le", {}, 0),
+        ((1280, 720), "yuv420p", {"x264-params": "colormatrix=bt2020nc"}, 0),
+    ],
+)
+def test_the_reduced_copy_of_a_frame_is_the_frame_reduced(tmp_path, size, pixels, options, degrees):
+    def prepare(_, stream):
+        stream.pix_fmt = pixels
+        stream.set_display_rotation(degrees)
+
+    options = options | {"preset": "ultrafast"}
+    (frame,) = VideoReader(record(tmp_path / "a.mp4", [cv2.resize(FRAMES[0], size)], options=options, prepare=prepare))
+    assert frame.shape == frame.rgb.shape[:2] and max(frame.reduced.shape) == 960
+    assert difference(frame.reduced, shrink(frame.rgb, 960)) < 1.5
 
 
 def test_real_progressive_frames_keep_all_their_lines(shared_data):

@@ -24,6 +24,17 @@ def test_frames_go_in_and_tracked_results_come_out():
     assert not first.tracks[0].confirmed and results[21].tracks[0].confirmed
 
 
+@pytest.mark.parametrize("margin", [0, 4000])
+def test_a_large_frame_s_mask_and_field_have_its_own_size(margin):
+    """With the margin, the field is too small in the reduced copy."""
+    rgb = cv2.resize(screen((250, 100)), (1920, 1080))
+    rgb = cv2.copyMakeBorder(rgb, 0, 0, 0, margin, cv2.BORDER_CONSTANT)
+    (result,) = track([rgb], YellowSegmenter())
+    direct = YellowSegmenter()(rgb, result.field).mask
+    assert result.rgb is rgb and result.field.box == pytest.approx(np.multiply(RIGHT, 5), abs=len(rgb[0]) / 128)
+    assert (result.mask ^ direct).sum() <= (0 if margin else 0.03 * direct.sum()) and result.mask[500, 1250]
+
+
 def test_a_polyp_keeps_its_track_when_the_layout_changes():
     frames = [screen((258, 108))] * 8 + [screen((88, 108), box=LEFT, radius=12)] * 8
     assert [[each.id for each in result.tracks] for result in track(frames, YellowSegmenter())] == [[1]] * 16

@@ -1,4 +1,4 @@
-"""One picture or video frame to its masks and its row. Nothing is written here."""
+"""One still picture to its masks and its row. Nothing is written here."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from lumenseg.analysis.rows import DIAMETER, picture_columns, with_flags
 from lumenseg.analysis.tasks import check_loaded, task_of
 from lumenseg.errors import InputError, UsageError
 from lumenseg.framing.field import Field, find_field
-from lumenseg.inference.print_cover import PrintSearch
+from lumenseg.inference.print_cover import Covered, PrintSearch
 from lumenseg.inference.result import Result
 from lumenseg.inference.segmenter import Segmenter
 from lumenseg.media.pictures.picture import Picture
 from lumenseg.media.reader import PictureLike, as_picture
-from lumenseg.store.model import SHIPPED_FOLDER, StoredModel
+from lumenseg.store.model import SHIPPED_FOLDER
 from lumenseg.task.columns import Row
 from lumenseg.task.definition import Measured, Segmented, Settings, Task
 from lumenseg.task.quality import Quality
@@ -83,38 +83,23 @@ def analyse(
 def analyse_picture(
     picture: Picture, segmenter: Segmenter, settings: Settings, corrections: Mapping[str, np.ndarray] | None = None
 ) -> Analysis:
-    """`corrections` are a person's bool masks, by class or `MAIN_MASK`. They take the place of the model's."""
-    task = task_of(segmenter.model)
-    field = find_field(picture.rgb, task.framing)
-    return analyse_field(picture, field, task.assess(picture.rgb, field), segmenter, settings, corrections)
+    """`corrections` are a person's bool masks, by class or `MAIN_MASK`. They take the place of the model's.
 
-
-def analyse_field(
-    picture: Picture,
-    field: Field,
-    quality: Quality,
-    segmenter: Segmenter,
-    settings: Settings,
-    corrections: Mapping[str, np.ndarray] | None = None,
-    search: PrintSearch | None = None,
-) -> Analysis:
-    """The steps that follow finding and judging the field of view, which a video holds steady between its frames.
-
-    The analysis keeps the picture with its print covered. A video has one `search` for all its frames.
+    The analysis keeps the picture with its print covered.
     """
     task, model = task_of(segmenter.model), segmenter.model
     if set(segmenter.main_classes) <= set(task.landmarks):
         raise UsageError(f"{model.name} marks only {' and '.join(segmenter.main_classes)}, and no {task.main_class}")
-    rgb, cover = (search or PrintSearch()).cover(picture.rgb, field, segmenter.threads)
-    covered = replace(picture, rgb=rgb)
-    hidden = cover if _hides_from_network(cover, picture.rgb, field, model) else None
-    segmented = _segmented(picture if hidden is None else covered, field, segmenter, settings)
-    segmented = replace(segmented, picture=covered)
+    field = find_field(picture.rgb, task.framing)
+    quality = task.assess(picture.rgb, field)
+    covered, hidden = _cover_print(picture.rgb, field, segmenter)
+    segmented = _segmented(replace(picture, rgb=covered.rgb) if hidden else picture, field, segmenter, settings)
+    segmented = replace(segmented, picture=replace(picture, rgb=covered.rgb))
     if task.reconsider:
         quality = task.reconsider(quality, segmented, model)
-    if hidden is not None:
-        segmented, quality = _without_cover(segmented, quality, hidden)
-    elif task.traces_print and cover is not None:
+    if hidden and covered.cover is not None:
+        segmented, quality = _without_cover(segmented, quality, covered.cover)
+    elif task.traces_print and covered.cover is not None:
         quality = replace(quality, flags=[*quality.flags, "much of it looks like print: check the mask for names"])
     source = "model" if settings.threshold is None else f"model at threshold {settings.threshold:g}"
     if corrections:
@@ -127,8 +112,8 @@ def segment_covered(rgb: np.ndarray, segmenter: Segmenter) -> Result:
     """The model's own result in an analysis of this picture, for a caller that needs no measurements."""
     field = find_field(rgb, segmenter.framing)
     if task_of(segmenter.model).traces_print:
-        covered, cover = PrintSearch().cover(rgb, field, segmenter.threads)
-        rgb = covered if _hides_from_network(cover, rgb, field, segmenter.model) else rgb
+        covered, hidden = _cover_print(rgb, field, segmenter)
+        rgb = covered.rgb if hidden else rgb
     return segmenter(rgb, field)
 
 
@@ -157,17 +142,18 @@ def _segmented(picture: Picture, field: Field, segmenter: Segmenter, settings: S
     return Segmented(picture, field, result.mask, masks, result, points=points, attributes=attributes)
 
 
-def _hides_from_network(cover: np.ndarray | None, rgb: np.ndarray, field: Field, model: StoredModel) -> bool:
-    """Whether the network is given the covered picture.
+def _cover_print(rgb: np.ndarray, field: Field, segmenter: Segmenter) -> tuple[Covered, bool]:
+    """The picture with its print covered, and whether the network is to be given that in the place of `rgb`.
 
     The detector knows only photographs, and a user's own model may be for drawings or angiograms, whose lines it takes
     for print all over the field. To hide those would erase the very thing that is to be marked.
     """
-    task = task_of(model)
-    if cover is None or not task.traces_print:
-        return False
-    everywhere = np.count_nonzero(cover) > _IMPLAUSIBLE_PRINT * np.count_nonzero(field.mask())
-    return not everywhere or model.folder.parent == SHIPPED_FOLDER or task.assess(rgb, field).wrong_kind
+    task, covered = task_of(segmenter.model), PrintSearch().cover(rgb, field, segmenter.threads)
+    if covered.cover is None or not task.traces_print:
+        return covered, False
+    everywhere = np.count_nonzero(covered.cover) > _IMPLAUSIBLE_PRINT * np.count_nonzero(field.mask())
+    shipped = segmenter.model.folder.parent == SHIPPED_FOLDER
+    return covered, not everywhere or shipped or task.assess(rgb, field).wrong_kind
 
 
 def _without_cover(segmented: Segmented, quality: Quality, cover: np.ndarray) -> tuple[Segmented, Quality]:
@@ -189,7 +175,7 @@ def _corrected(segmented: Segmented, corrections: Mapping[str, np.ndarray], segm
     _check_sizes(corrections, segmented.mask.shape, "its corrected {} mask is of another size than the picture")
     main, within = segmenter.main_classes, segmenter.model.outputs.within
     masks = {name: corrections.get(name, mask) for name, mask in segmented.masks.items()}
-    mask = corrections.get(MAIN_MASK, reduce(np.logical_or, (masks[name] for name in main)))
+    mask = corrections[MAIN_MASK] if MAIN_MASK in corrections else reduce(np.logical_or, (masks[name] for name in main))
     for name in masks.keys() - corrections.keys():
         if name in main or within.get(name) in main:
             masks[name] = mask if [name] == list(main) else masks[name] & mask

@@ -1,6 +1,6 @@
 """One recording or live source, from its frames to its folder and its row in the table.
 
-Three threads overlap: one decodes, one segments, one tracks, draws, encodes and writes.
+Three threads overlap: one decodes, one segments, one tracks, covers print, draws, encodes and writes.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""An analysis as pictures and as the content of files. The commands, video and the web page all draw here."""
+"""An analysis as pictures and as the content of files. The commands and the web page both draw here."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ import numpy as np
 from lumenseg.analysis.picture import MAIN_MASK, Analysis
 from lumenseg.analysis.rows import with_flags
 from lumenseg.errors import InputError
-from lumenseg.framing.field import Field
 from lumenseg.inference.print_cover import SEARCH_SIDE, PrintSearch
 from lumenseg.media.pictures.masks import encode_mask
 from lumenseg.media.pictures.overlay import (
@@ -28,7 +27,7 @@ from lumenseg.media.tables import format_table
 from lumenseg.store.model import StoredModel
 from lumenseg.task.columns import Row
 
-OVERLAY_SIDE, VIDEO_SIDE, THUMBNAIL_SIDE = SEARCH_SIDE, 960, 320
+OVERLAY_SIDE, THUMBNAIL_SIDE = SEARCH_SIDE, 320
 
 _UNREADABLE_SIDE = 24  # no text survives a reduction to this many pixels
 
@@ -50,8 +49,8 @@ def render(analysis: Analysis, model: StoredModel | None, extras: Collection[str
     `extras` may hold "segments", "dicom_seg" and, for the latter, "keep_patient".
     """
     task, segmented, row = analysis.task, analysis.segmented, analysis.row
-    picture = draw_picture(analysis)
-    overlay = draw_marks(analysis, picture)
+    picture, inside = _safe_picture(analysis, OVERLAY_SIDE)
+    overlay = picture if inside is None else _draw_marks(analysis, picture, inside)
     files = {"overlay.jpg": encode_jpeg(overlay), "thumbnail.jpg": encode_jpeg(shrink(overlay, THUMBNAIL_SIDE), 80)}
     if model:
         masks = {MAIN_MASK: segmented.mask} | analysis.class_masks
@@ -59,7 +58,7 @@ def render(analysis: Analysis, model: StoredModel | None, extras: Collection[str
     if analysis.quality.wrong_kind:
         return Rendered(row, files)
     if model:
-        files["picture.jpg"] = encode_jpeg(picture, 80)
+        files["picture.jpg"] = encode_jpeg(picture, 80, full_colour=False)
     if "segments" in extras and task.segment_columns:
         files["segments.csv"] = format_table(task.segment_columns, analysis.measured.parts()).encode()
     if "dicom_seg" in extras and model and segmented.picture.dicom:
@@ -80,34 +79,31 @@ def render(analysis: Analysis, model: StoredModel | None, extras: Collection[str
     return Rendered(row, files)
 
 
-def draw_picture(analysis: Analysis, max_side: int = OVERLAY_SIDE, visible: Field | None = None) -> np.ndarray:
-    """RGB uint8, reduced to `max_side`: what is safe to show of the picture. `visible` narrows its field of view.
+def draw_picture(analysis: Analysis, max_side: int = OVERLAY_SIDE) -> np.ndarray:
+    """RGB uint8, reduced to `max_side`: what is safe to show of the picture."""
+    return _safe_picture(analysis, max_side)[0]
+
+
+def _safe_picture(analysis: Analysis, max_side: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The picture to show, and the bool mask of its field of view; None where no marks belong on it.
 
     A picture of the wrong kind may be a form with a name on it, so it is shown only as a blur.
     """
     picture = shrink(analysis.segmented.picture.rgb, max_side)
     if analysis.quality.wrong_kind:
-        return cv2.resize(shrink(picture, _UNREADABLE_SIDE), picture.shape[1::-1])
-    field = visible or analysis.segmented.field
+        return cv2.resize(shrink(picture, _UNREADABLE_SIDE), picture.shape[1::-1]), None
+    field = analysis.segmented.field.resized(picture.shape)
     if not field.found:
-        return np.zeros(picture.shape, np.uint8)
-    field = field.resized(picture.shape)
+        return np.zeros(picture.shape, np.uint8), None
     if max(picture.shape) > SEARCH_SIDE:  # print that was too small to read in the analysis may be legible at this size
         picture = PrintSearch(max_side).cover(picture, field).rgb
-    return shown_picture(picture, field.mask())
+    inside = field.mask()
+    return shown_picture(picture, inside), inside
 
 
-def draw_overlay(analysis: Analysis, max_side: int = OVERLAY_SIDE, visible: Field | None = None) -> np.ndarray:
-    """RGB uint8: the picture with its marks."""
-    return draw_marks(analysis, draw_picture(analysis, max_side, visible), visible)
-
-
-def draw_marks(analysis: Analysis, picture: np.ndarray, visible: Field | None = None) -> np.ndarray:
-    """`picture`, as `draw_picture` gave it, with the main mask, each other class in its own colour, and the circles."""
+def _draw_marks(analysis: Analysis, picture: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """A copy of `picture` with the main mask, each other class in its own colour, and the circles."""
     segmented = analysis.segmented
-    field = visible or segmented.field
-    if analysis.quality.wrong_kind or not field.found:
-        return picture
     task, spare = analysis.task, cycle(CLASS_COLOURS)
     layers = [
         Layer(mask, task.colours.get(name) or next(spare), task.outline or name in task.landmarks)
@@ -117,4 +113,4 @@ def draw_marks(analysis: Analysis, picture: np.ndarray, visible: Field | None = 
     main = Layer(reduce(np.greater, covered, segmented.mask), MARK, task.outline)  # or the colours would mix
     scale = picture.shape[1] / segmented.mask.shape[1]
     circles = [Circle(x * scale, y * scale, radius * scale) for x, y, radius in analysis.measured.circles]
-    return draw_layers(picture, [main, *layers], circles, field.resized(picture.shape).mask())
+    return draw_layers(picture, [main, *layers], circles, inside)

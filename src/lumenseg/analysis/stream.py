@@ -6,25 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from lumenseg.analysis.picture import Analysis, analyse_field
-from lumenseg.analysis.render import VIDEO_SIDE
 from lumenseg.analysis.tasks import check_loaded, task_of
 from lumenseg.errors import InputError, UsageError
 from lumenseg.framing.field import Field, find_field
 from lumenseg.framing.steady import SteadyField, common_field
-from lumenseg.inference.print_cover import PrintSearch
+from lumenseg.inference.result import Result
 from lumenseg.inference.segmenter import Segmenter
-from lumenseg.media.pictures.picture import Picture
 from lumenseg.media.video.frames import NOMINAL_FPS, TimedFrame
 from lumenseg.polyps.embedding import fit_for
 from lumenseg.polyps.quality import assess, colon_score, reconsider
-from lumenseg.polyps.regions import Region
+from lumenseg.polyps.regions import Region, find_regions, with_scores
 from lumenseg.polyps.sighting import Sighting
 from lumenseg.polyps.tracks import Track, Tracker
 from lumenseg.task.definition import Settings
 from lumenseg.task.quality import BLURRED, DARK, NO_FIELD, OVEREXPOSED, Quality
 
 Frames = Iterable[np.ndarray | tuple[float, np.ndarray] | TimedFrame]
+
+_OVERSAMPLING = 1.5  # a field that is this much wider than the working square gains nothing from more pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,31 +34,42 @@ class FrameResult:
         index: the frame's number, from 0. Dropped frames count.
         status: "ok", or why the frame could not be seen well: "no_field", "wrong_kind", "dark", "overexposed",
             "blurred" or "damaged".
-        rgb: RGB uint8, height × width × 3, burned-in text included.
-        analysis: as for a still picture; None where the frame shows no endoscopic field.
+        frame: the input, burned-in print included.
+        prediction: what the model said; None where the frame shows no endoscopic field.
         field: the steady field of view that was analysed.
         visible: the part of `field` that this very frame confirms as endoscopic, and so is safe to show.
-        dropped_s: the times of the live frames that went stale since the result before.
         sightings, tracks: one for each region of `mask`, largest first.
         ended: tracks that were closed at this frame.
     """
 
     index: int
-    time_s: float
     status: str
-    rgb: np.ndarray
-    analysis: Analysis | None
+    frame: TimedFrame
+    prediction: Result | None
     field: Field
     visible: Field
-    dropped_s: tuple[float, ...]
     sightings: Sequence[Sighting]
     tracks: Sequence[Track] = ()
     ended: Sequence[Track] = ()
 
     @property
+    def time_s(self) -> float:
+        return self.frame.time_s
+
+    @property
+    def dropped_s(self) -> tuple[float, ...]:
+        """The times of the live frames that went stale since the result before."""
+        return self.frame.dropped_s
+
+    @property
+    def rgb(self) -> np.ndarray:
+        """The input: RGB uint8, height × width × 3."""
+        return self.frame.rgb
+
+    @property
     def mask(self) -> np.ndarray:
         """Bool, height × width."""
-        return self.analysis.segmented.mask if self.analysis else np.zeros(self.field.shape, bool)
+        return self.prediction.mask if self.prediction else np.zeros(self.field.shape, bool)
 
     @property
     def regions(self) -> list[Region]:
@@ -117,35 +127,39 @@ def segment_frames(
 def _analyse(
     frames: Iterable[TimedFrame], segmenter: Segmenter, settings: Settings
 ) -> Generator[FrameResult, None, None]:
-    steady, search, index = SteadyField(), PrintSearch(VIDEO_SIDE), -1
+    steady, framing, index = SteadyField(), task_of(segmenter.model).framing, -1
     for frame in frames:
         index += 1 + len(frame.dropped_s)
-        seen = find_field(frame.rgb, task_of(segmenter.model).framing)
-        analysis = _analyse_frame(frame, seen, steady, search, segmenter, settings) if seen.found else None
-        status = _status(frame, analysis.quality if analysis else Quality([NO_FIELD]))
-        if analysis is None or analysis.quality.wrong_kind:
-            analysis, seen = None, Field.whole(seen.shape, found=False)
-        field = analysis.segmented.field if analysis else steady.update(seen, frame.time_s)
+        seen = find_field(frame.reduced, framing, frame.shape)
+        quality, prediction = Quality([NO_FIELD]), None
+        if seen.found:
+            quality, prediction = _analyse_frame(frame, seen, steady, segmenter, settings)
+        if prediction is None or quality.wrong_kind:
+            prediction, seen = None, Field.whole(seen.shape, found=False)
+        status = _status(frame, quality)
+        field = prediction.field if prediction else steady.update(seen, frame.time_s)
+        regions = [with_scores(each, prediction) for each in find_regions(prediction.mask)] if prediction else []
         sightings = [
             Sighting(index, frame.time_s, region, status == "ok", seen.box, _embedding(region, segmenter))
-            for region in (analysis.measured.parts() if analysis else ())
+            for region in regions
         ]
-        visible = common_field(field, seen)
-        yield FrameResult(index, frame.time_s, status, frame.rgb, analysis, field, visible, frame.dropped_s, sightings)
+        yield FrameResult(index, status, frame, prediction, field, common_field(field, seen), sightings)
 
 
 def _analyse_frame(
-    frame: TimedFrame, seen: Field, steady: SteadyField, search: PrintSearch, segmenter: Segmenter, settings: Settings
-) -> Analysis:
+    frame: TimedFrame, seen: Field, steady: SteadyField, segmenter: Segmenter, settings: Settings
+) -> tuple[Quality, Result]:
     """As for a still, but in the steady field. The slow test for a retina runs only if the encoder sees no colon."""
-    quality = assess(frame.rgb, seen, maybe_fundus=False)
+    model = segmenter.model
+    enough = seen.resized(frame.reduced.shape).diameter >= _OVERSAMPLING * model.size
+    rgb = frame.reduced if enough else frame.rgb
+    quality = assess(rgb, seen.resized(rgb.shape), maybe_fundus=False)
     field = seen if quality.wrong_kind else steady.update(seen, frame.time_s)
-    analysis = analyse_field(Picture(frame.rgb), field, quality, segmenter, settings, search=search)
-    result, model = analysis.result, segmenter.model
-    if result and not quality.wrong_kind and colon_score(result, model) <= 0:
-        quality = assess(frame.rgb, seen)
-        return replace(analysis, quality=reconsider(quality, result, model) if quality.wrong_kind else quality)
-    return analysis
+    prediction = settings.applied_to(segmenter(rgb, field.resized(rgb.shape)))
+    prediction.crop = replace(prediction.crop, field=field)  # so that its mask is made at the frame's own size
+    if not quality.wrong_kind and colon_score(prediction, model) <= 0:
+        quality = assess(rgb, seen.resized(rgb.shape))
+    return reconsider(quality, prediction, model) if quality.wrong_kind else quality, prediction
 
 
 def _embedding(region: Region, segmenter: Segmenter) -> np.ndarray | None:
@@ -165,16 +179,17 @@ def _status(frame: TimedFrame, quality: Quality) -> str:
 def _timed(frames: Frames, fps: float) -> Generator[TimedFrame, None, None]:
     last_s = -np.inf
     for index, item in enumerate(frames):
-        if isinstance(item, tuple):
-            if len(item) != 2 or np.ndim(item[0]):
-                raise InputError(f"frame {index} is not a pair of (seconds, array)")
-            item = TimedFrame(float(item[0]), item[1])
-        elif not isinstance(item, TimedFrame):
-            item = TimedFrame(index / fps, item)
-        rgb = item.rgb
-        if not (isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8 and rgb.shape[2:] == (3,) and rgb.size):
-            raise InputError(f"frame {index} is not an RGB uint8 array of height × width × 3")
-        if not item.time_s >= last_s:
-            raise InputError(f"frame {index}, at {item.time_s} s, comes before the frame ahead of it")
-        last_s = item.time_s
-        yield item
+        frame = item if isinstance(item, TimedFrame) else _checked(item, index, fps)
+        if not frame.time_s >= last_s:
+            raise InputError(f"frame {index}, at {frame.time_s} s, comes before the frame ahead of it")
+        last_s = frame.time_s
+        yield frame
+
+
+def _checked(item: np.ndarray | tuple[float, np.ndarray], index: int, fps: float) -> TimedFrame:
+    if isinstance(item, tuple) and (len(item) != 2 or np.ndim(item[0])):
+        raise InputError(f"frame {index} is not a pair of (seconds, array)")
+    time_s, rgb = item if isinstance(item, tuple) else (index / fps, item)
+    if not (isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8 and rgb.shape[2:] == (3,) and rgb.size):
+        raise InputError(f"frame {index} is not an RGB uint8 array of height × width × 3")
+    return TimedFrame.of(float(time_s), rgb)

@@ -69,6 +69,8 @@ def resize_into(source: np.ndarray, target: np.ndarray) -> None:
     An area filter at an arbitrary ratio would take longer than the polyp network does.
     """
     height, width = target.shape[:2]
+    if source.shape[0] >= 4 * height:  # every other row is enough for that, and reading them takes most of the time
+        source = source[::2]
     if source.shape[0] * source.shape[1] > 4 * height * width:
         source = cv2.resize(source, (2 * width, 2 * height))
     cv2.resize(source, (width, height), dst=target)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Self
 
@@ -63,7 +64,7 @@ class Field:
             return cls.whole(mask.shape, found=False)
         return cls((mask.shape[0], mask.shape[1]), cv2.convexHull(np.concatenate(contours))[:, 0].astype("f4"))
 
-    @property
+    @cached_property
     def box(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom, the last two exclusive."""
         left, top, width, height = cv2.boundingRect(np.rint(self.outline).astype(np.int32))
@@ -82,6 +83,8 @@ class Field:
 
     def resized(self, shape: tuple[int, ...]) -> "Field":
         """The same field in a copy of the picture that has this height and width."""
+        if shape[:2] == self.shape:
+            return self
         scale = np.divide(shape[1::-1], self.shape[::-1], dtype="f4")
         return Field((shape[0], shape[1]), (self.outline + 0.5) * scale - 0.5, self.found)
 
@@ -92,19 +95,22 @@ class Field:
         return canvas.view(bool)
 
 
-def find_field(rgb: np.ndarray, framing: Framing) -> Field:
-    """Find the field of view in an RGB uint8 picture, height × width × 3."""
-    height, width = rgb.shape[:2]
+def find_field(rgb: np.ndarray, framing: Framing, shape: tuple[int, int] | None = None) -> Field:
+    """Find the field of view in an RGB uint8 picture, height × width × 3.
+
+    If `rgb` is a reduced copy, give the original's `shape` to get the field there.
+    """
+    height, width = shape = shape or rgb.shape[:2]
     thumbnail = make_thumbnail(rgb, framing)
     size = thumbnail.shape[1::-1]
     contour = _largest_region(thumbnail, framing, framing.steps[0])
     if contour is None:
-        return Field.whole(rgb.shape, found=False)
+        return Field.whole(shape, found=False)
     if framing.round_rim:
         contour = _round_field(thumbnail, framing, contour)
     hull = cv2.convexHull(contour)[:, 0].astype("f4")
     if cv2.contourArea(hull) < _SMALLEST_FIELD * size[0] * size[1]:
-        return Field.whole(rgb.shape, found=False)
+        return Field.whole(shape, found=False)
 
     last = np.array([width - 1, height - 1], "f4")
     outline = (hull + 0.5) * (last + 1) / size - 0.5

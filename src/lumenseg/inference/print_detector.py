@@ -1,19 +1,15 @@
 """Find burned-in print, such as a patient's name, with the shipped `print` model. docs/privacy.md has its figures."""
 
-import queue
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from lumenseg.framing.field import Field
-from lumenseg.inference.levels import lowest_level, to_levels
+from lumenseg.inference.levels import lowest_level
 from lumenseg.media.pictures.overlay import shrink
 from lumenseg.store.model import StoredModel, open_model
-
-if TYPE_CHECKING:
-    from openvino import CompiledModel, InferRequest
 
 CELL = 8
 """The side, in pixels of the searched copy, of the square that one of the network's logits stands for."""
@@ -24,39 +20,22 @@ _LARGE_PENALTY = 24  # levels taken from the second search, whose false marks co
 _BLOCK = np.ones((7, 7), np.uint8)  # print comes in blocks, so a faint word shares the confidence of one nearby
 _SURE = lowest_level(0.998)
 _MAX_LOOKED_AT, _LOOK_SIDE = 6, 128  # regions in one search; pixels
-_LOOKS = (np.array([[0, 1.5], [1.5, 0]]), np.array([[-2.0, 0], [0, -2]]))  # each enlarges, and turns or mirrors
+_LOOKS = ((2.0, lambda view: cv2.flip(view, -1)), (1.5, cv2.transpose))  # each enlarges, and turns or mirrors
 
-
-class _Network:
-    """RGB uint8 with sides that `_SIDE_MULTIPLE` divides → uint8 levels, one a cell. Threads may call it at once."""
-
-    def __init__(self, graph: "CompiledModel") -> None:
-        self._graph = graph
-        self._idle: queue.SimpleQueue[InferRequest] = queue.SimpleQueue()
-        self._idle.put(self._graph.create_infer_request())
-
-    def __call__(self, pixels: np.ndarray, penalty: int) -> np.ndarray:
-        try:
-            request = self._idle.get_nowait()
-        except queue.Empty:
-            request = self._graph.create_infer_request()
-        levels = to_levels(request.infer(pixels[None], share_inputs=True, share_outputs=True)[0][0, 0])
-        self._idle.put(request)
-        return np.maximum(levels, penalty) - np.uint8(penalty)
+_Network = Callable[[np.ndarray], np.ndarray]
 
 
 class PrintDetector:
     """Searches pictures of any size. Threads may share one."""
 
     def __init__(self, model: StoredModel, threads: int | None = None) -> None:
-        from lumenseg.inference.runtime import Engine, adapt_ends
+        from lumenseg.inference.print_network import PrintNetwork
+        from lumenseg.inference.runtime import Engine
 
         engine = Engine(threads)
-        graph = adapt_ends(engine.core.read_model(model.read(model.graphs[0])), set(), engine.precision)
-        graph.reshape([1, -1, -1, 3])
         self.model = model
         # One for each use, since a change of size between two calls costs more than a small picture does.
-        self._small, self._large, self._close = (_Network(engine.compile(graph)) for _ in range(3))
+        self._small, self._large, self._close = (PrintNetwork(model, engine) for _ in range(3))
 
     def confidence(self, rgb: np.ndarray, field: Field, max_side: int) -> np.ndarray:
         """Uint8 levels, one for each cell of `rgb` (uint8, H × W × 3) once it is reduced to `max_side`.
@@ -86,7 +65,7 @@ class PrintDetector:
         A region's confidence is its highest level. Where that leaves doubt, it is averaged with closer looks, which
         tell small letters from reflections far better.
         """
-        levels = cv2.resize(network(pixels, penalty), None, fx=reduction, fy=reduction)
+        levels = cv2.resize(np.maximum(network(pixels), penalty) - np.uint8(penalty), None, fx=reduction, fy=reduction)
         marked = levels >= lowest_level(self.model.threshold)
         if not marked.any():
             return np.zeros_like(levels)
@@ -97,21 +76,35 @@ class PrintDetector:
         doubtful = [region for region in highest.argsort()[::-1] if 0 < highest[region] < _SURE]
         for region in doubtful[:_MAX_LOOKED_AT]:
             peak = cv2.minMaxLoc(levels, (regions == region).view(np.uint8))[3]
-            centre = np.add(peak, 0.5) * CELL / reduction
-            highest[region] = np.mean([highest[region], *(self._look(pixels, centre, at, penalty) for at in _LOOKS)])
-        return highest[regions]
+            centre = (np.add(peak, 0.5) * CELL / reduction).tolist()
+            highest[region] = self._with_looks(int(highest[region]), pixels, centre, penalty)
+        return highest.take(regions)
 
-    def _look(self, pixels: np.ndarray, centre: np.ndarray, transform: np.ndarray, penalty: int) -> int:
-        """The highest level near `centre` (x, y), once the pixels around it have gone through a 2 × 2 `transform`."""
-        matrix = np.column_stack([transform, _LOOK_SIDE / 2 - transform @ centre])
-        view = cv2.warpAffine(pixels, matrix, (_LOOK_SIDE, _LOOK_SIDE), flags=cv2.INTER_CUBIC)
+    def _with_looks(self, level: int, pixels: np.ndarray, centre: list[float], penalty: int) -> int:
+        """The mean of a region's `level` and of the highest level near its `centre` (x, y) in each closer look.
+
+        The looks stop once no answer from the rest could bring the mean up to the model's minimum confidence.
+        """
+        levels, needed = [level], lowest_level(self.model.min_confidence) * (1 + len(_LOOKS))
         middle = slice(_LOOK_SIDE // CELL // 2 - 2, _LOOK_SIDE // CELL // 2 + 2)
-        return int(self._close(view, penalty)[middle, middle].max())
+        for taken, (zoom, turn) in enumerate(_LOOKS):
+            if sum(levels) + (len(_LOOKS) - taken) * (255 - penalty) < needed:
+                break
+            around = turn(_square_at(pixels, centre, 2 * round(_LOOK_SIDE / zoom / 2)))
+            view = cv2.resize(around, (_LOOK_SIDE, _LOOK_SIDE), interpolation=cv2.INTER_CUBIC)
+            levels.append(max(0, int(self._close(view)[middle, middle].max()) - penalty))
+        return sum(levels) // len(levels)
 
 
 @cache
 def shipped_detector(threads: int | None = None) -> PrintDetector:
     return PrintDetector(open_model("print"), threads)
+
+
+def _square_at(pixels: np.ndarray, centre: list[float], side: int) -> np.ndarray:
+    """The square about `centre` (x, y), black where it reaches past the picture."""
+    move = np.array([[1.0, 0, side // 2 - round(centre[0])], [0, 1, side // 2 - round(centre[1])]])
+    return cv2.warpAffine(pixels, move, (side, side), flags=cv2.INTER_NEAREST)
 
 
 def _padded(rgb: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:

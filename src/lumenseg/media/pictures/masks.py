@@ -1,9 +1,11 @@
 """Binary masks, read however their makers encoded them and written in one way."""
 
+import struct
 from pathlib import Path
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 
 from lumenseg.errors import InputError
 from lumenseg.media.dicom_signature import looks_like_dicom
@@ -152,8 +154,15 @@ def _mostly_mid_tones(decoded: Decoded) -> bool:
 
 
 def encode_mask(mask: np.ndarray) -> bytes:
-    """Bool H × W → an 8-bit grey PNG of 0 and 255."""
-    return cv2.imencode(".png", to_grey(mask))[1].tobytes()
+    """Bool H × W → an 8-bit grey PNG of 0 and 255. The zlib inside Pillow and OpenCV takes four times as long."""
+    height, width = mask.shape
+    lines = np.zeros((height, 1 + width), np.uint8)  # each starts with its filter's number: 0 is none
+    np.multiply(np.asarray(mask, bool).view(np.uint8), 255, out=lines[:, 1:])
+    header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    chunks = (b"IHDR" + header, b"IDAT" + isal_zlib.compress(lines.data, 1), b"IEND")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        (len(chunk) - 4).to_bytes(4) + chunk + isal_zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+    )
 
 
 def to_grey(mask: np.ndarray) -> np.ndarray:

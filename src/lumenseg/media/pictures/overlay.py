@@ -51,32 +51,50 @@ def draw_layers(rgb: np.ndarray, layers: Iterable[Layer], circles: Iterable[Circ
         left, top, width, height = cv2.boundingRect(cover)
         if not width:
             continue
-        marked = np.s_[top : top + height, left : left + width]
-        weight = cv2.convertScaleAbs(cover[marked], alpha=_OUTLINED_FILL_OPACITY if outline else _FILL_OPACITY)
-        weight = cv2.cvtColor(weight, cv2.COLOR_GRAY2RGB)
-        behind = cv2.multiply(drawn[marked], cv2.bitwise_not(weight), scale=1 / 255)
-        drawn[marked] = cv2.add(behind, cv2.transform(weight, np.diag(colour) / 255))
+        box = np.s_[top : top + height, left : left + width]
+        cover = cover[box]
+        _tint(drawn[box], cover, colour, _OUTLINED_FILL_OPACITY if outline else _FILL_OPACITY)
         if outline:
-            contours, _ = cv2.findContours((cover > 127).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+            marked = (cover > 127).view(np.uint8)
+            contours, _ = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
             cv2.drawContours(drawn, contours, -1, colour, max(2, round(side / 400)), cv2.LINE_AA)
     for x, y, radius in circles:
         cv2.circle(drawn, (round(x), round(y)), round(radius), HIT, max(1, round(side / 800)), cv2.LINE_AA)
-    return cv2.copyTo(drawn, inside.view(np.uint8))
+    return shown_picture(drawn, inside)
+
+
+def _tint(rgb: np.ndarray, cover: np.ndarray, colour: Colour, opacity: float) -> None:
+    """Blend `colour` into `rgb`, in place. `cover` is uint8: 255 where a pixel is wholly marked."""
+    tinted = cv2.transform(rgb, np.column_stack([np.eye(3) * (1 - opacity), np.multiply(colour, opacity)]))
+    if len(partly := np.flatnonzero(cover - np.uint8(1) < 254)):  # the edges of a mask that was reduced
+        at = np.divmod(partly, cover.shape[1])
+        share = cover[at][:, None] / np.float32(255)
+        tinted[at] = cv2.blendLinear(tinted[at][:, None], rgb[at][:, None], share, 1 - share)[:, 0]
+    cv2.copyTo(tinted, cover, rgb)
 
 
 def shrink(values: np.ndarray, max_side: int | None) -> np.ndarray:
     """Reduce uint8 H × W or H × W × 3 by averaging until no side exceeds `max_side`. Never enlarges."""
-    height, width = values.shape[:2]
-    if max_side is None or max(height, width) <= max_side:
+    if max_side is None or max(values.shape[:2]) <= max_side:
         return values
-    scale = max_side / max(height, width)
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    return resize(values, shrunk_size(values.shape, max_side))
+
+
+def shrunk_size(shape: tuple[int, ...], max_side: int) -> tuple[int, int]:
+    """The width and height of a picture of this shape, once its longer side is `max_side`."""
+    scale = max_side / max(shape[:2])
+    return max(1, round(shape[1] * scale)), max(1, round(shape[0] * scale))
+
+
+def resize(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Uint8 H × W (× 3) at this width and height, averaged where it is reduced. `values` itself if it has that size."""
     # Halving has a vectorised path, and what is left after it is too little for linear interpolation to alias.
     while values.shape[1] >= 2 * size[0] and values.shape[0] >= 2 * size[1]:
         values = cv2.resize(values, (values.shape[1] // 2, values.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(values, size, interpolation=cv2.INTER_LINEAR)
+    return values if values.shape[1::-1] == size else cv2.resize(values, size, interpolation=cv2.INTER_LINEAR)
 
 
-def encode_jpeg(rgb: np.ndarray, quality: int = 88) -> bytes:
-    """RGB uint8 H × W × 3 → a JPEG with no metadata and full colour resolution, which thin vessels need."""
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), quality, colorsubsampling="444", fastdct=True)
+def encode_jpeg(rgb: np.ndarray, quality: int = 88, *, full_colour: bool = True) -> bytes:
+    """RGB uint8 H × W × 3 → a JPEG with no metadata. Thin coloured marks need `full_colour` resolution."""
+    subsampling = "444" if full_colour else "420"
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), quality, colorsubsampling=subsampling, fastdct=True)

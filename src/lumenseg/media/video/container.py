@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import Colorspace, VideoReformatter
 
 from lumenseg.errors import InputError
-from lumenseg.media.video.frames import MAX_FRAME_PIXELS, NOMINAL_FPS, Clock, TimedFrame, as_displayed, check_frame
+from lumenseg.media.video.conversion import Converter
+from lumenseg.media.video.frames import MAX_FRAME_PIXELS, NOMINAL_FPS, Clock, TimedFrame, check_frame
 
 CONNECT_TIMEOUT_S = 10.0
 SILENCE_TIMEOUT_S = 5.0
@@ -41,7 +41,6 @@ _STATE_THEIR_DURATION = ("mov", "matroska", "asf", "mxf", "flv")  # For the othe
 # macOS opens a camera only at a rate that the camera lists, and FFmpeg's default of 29.97 is seldom among them.
 _CAMERA_RATES = {"avfoundation": ("30", "60", "25", "50", "30000/1001", "60000/1001", "24", "15")}
 _CAMERA_POLL_S = 0.002
-_UNTAGGED = 2  # FFmpeg's AVCOL_SPC_UNSPECIFIED
 _LIVE_OPTIONS = {"analyzeduration": "200000", "fpsprobesize": "0"}  # Frames go stale while FFmpeg studies them.
 _CUT_TOLERANCE_S = 0.25
 _TS_PACKET_BYTES = (188, 192, 204)
@@ -164,10 +163,9 @@ def _declared_duration(container: InputContainer, stream: av.VideoStream) -> flo
     return (container.duration or 0) / av.time_base if stated else 0.0
 
 
-def _assumed_colorspace(frame: av.VideoFrame) -> Colorspace | None:
-    """BT.709 for HD video that states none, as players assume. FFmpeg would take BT.601 at any size."""
-    is_hd = max(frame.width, frame.height) >= 1280 or min(frame.width, frame.height) >= 720
-    return Colorspace.ITU709 if is_hd and frame.colorspace == _UNTAGGED and not frame.format.is_rgb else None
+def _display_matrix(frame: av.VideoFrame) -> np.ndarray | None:
+    turn = frame.side_data.get("DISPLAYMATRIX")
+    return None if turn is None else np.frombuffer(bytes(turn), np.int32).reshape(3, 3)[:2, :2]
 
 
 class _Decoder:
@@ -180,29 +178,23 @@ class _Decoder:
         self.error: str | None = None
 
     def __iter__(self) -> Iterator[TimedFrame]:
-        step_s = self._fixed_step_s or _step(self._stream)
-        clock, converter = Clock(step_s), VideoReformatter()
+        clock = Clock(self._fixed_step_s or _step(self._stream))
         aspect = float(self._stream.sample_aspect_ratio or 1)
         check_frame(self._stream.width, self._stream.height, aspect)
-        previous, matrix, undecoded = None, None, 0
+        previous, converter, undecoded = None, None, 0
         for frame in self.decode():
             if frame is None:
                 undecoded += previous is not None  # Before the first key frame, there is nothing to lose.
                 continue
-            if previous is None and (turn := frame.side_data.get("DISPLAYMATRIX")) is not None:
-                matrix = np.frombuffer(bytes(turn), np.int32).reshape(3, 3)[:2, :2]
+            converter = converter or Converter(aspect, _display_matrix(frame))
             time_s = clock.time(self._stamp_s(frame))
             if previous and undecoded:
                 for lost_s in np.linspace(previous.time_s, time_s, undecoded + 2)[1:-1].tolist():
-                    yield TimedFrame.lost(lost_s, previous.rgb.shape)
-            stored = converter.reformat(
-                frame, format="rgb24", src_colorspace=_assumed_colorspace(frame), threads=1
-            ).to_ndarray()
-            rgb = as_displayed(stored, interlaced=frame.interlaced_frame, pixel_aspect=aspect, matrix=matrix)
-            previous, undecoded = TimedFrame(time_s, rgb, frame.is_corrupt), 0
+                    yield TimedFrame.lost(lost_s, previous.shape)
+            previous, undecoded = converter.timed(frame, time_s), 0
             yield previous
-        for _ in range(undecoded if previous else 0):
-            yield TimedFrame.lost(clock.time(None), rgb.shape)
+        if previous:
+            yield from (TimedFrame.lost(clock.time(None), previous.shape) for _ in range(undecoded))
 
     def _stamp_s(self, frame: av.VideoFrame) -> float | None:
         # AVI stores decoding times only, and FFmpeg's guess at the others is wrong where there are B-frames.

@@ -73,7 +73,7 @@ class DicomVideo:
                 raise
             except Exception:
                 raise InputError(f"the file is cut short or damaged at frame {index} of {self.frame_count}") from None
-            yield TimedFrame(clock.time(next(stamps, None)), as_displayed(rgb, pixel_aspect=self._aspect))
+            yield TimedFrame.of(clock.time(next(stamps, None)), as_displayed(rgb, pixel_aspect=self._aspect))
 
     def _pictures(self) -> Iterator[np.ndarray]:
         """RGB uint8, H × W × 3. Each frame is decoded as the still picture that it is."""

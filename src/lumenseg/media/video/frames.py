@@ -1,15 +1,20 @@
 """Timed frames, and the steps that make a stored frame look as a player shows it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
 import numpy as np
 
 from lumenseg.errors import InputError
+from lumenseg.media.pictures.overlay import shrink
 
 NOMINAL_FPS = 25.0
 MAX_FRAME_PIXELS = 8192 * 4320
+REDUCED_SIDE = 960
+"""The longer side of the copy in which a frame is analysed and drawn."""
 
 _COMBED = 1.15
 
@@ -20,20 +25,33 @@ class TimedFrame:
 
     Attributes:
         time_s: seconds since the first frame.
-        rgb: RGB uint8, height × width × 3, as displayed.
+        shape: its height and width, as displayed.
+        reduced: `rgb` with no side over `REDUCED_SIDE`.
+        make_rgb: computes `rgb`, which most frames never need.
         damaged: the decoder met errors in it.
         dropped_s: the times of the live frames that went stale since the frame before.
     """
 
     time_s: float
-    rgb: np.ndarray
+    shape: tuple[int, int]
+    reduced: np.ndarray
+    make_rgb: Callable[[], np.ndarray]
     damaged: bool = False
     dropped_s: tuple[float, ...] = ()
 
     @classmethod
-    def lost(cls, time_s: float, shape: tuple[int, ...]) -> Self:
+    def of(cls, time_s: float, rgb: np.ndarray, *, damaged: bool = False) -> Self:
+        return cls(time_s, (rgb.shape[0], rgb.shape[1]), shrink(rgb, REDUCED_SIDE), lambda: rgb, damaged)
+
+    @classmethod
+    def lost(cls, time_s: float, shape: tuple[int, int]) -> Self:
         """A black stand-in that keeps the place of a frame that could not be decoded."""
-        return cls(time_s, np.zeros(shape, np.uint8), damaged=True)
+        return cls.of(time_s, np.zeros((*shape, 3), np.uint8), damaged=True)
+
+    @cached_property
+    def rgb(self) -> np.ndarray:
+        """RGB uint8, height × width × 3, as displayed."""
+        return self.make_rgb()
 
 
 class Clock:
@@ -73,17 +91,24 @@ def as_displayed(
     """Undo interlacing, make pixels square and turn the picture upright. RGB uint8, H × W × 3, in and out.
 
     An interlaced frame weaves two moments together. One of them is kept: its lines are still more than the network
-    sees, and nothing is blended. `pixel_aspect` is a pixel's width over its height. `matrix` is the 2 × 2 part of a
-    container's display matrix, which maps a row vector (x, y).
+    sees, and nothing is blended. `pixel_aspect` is a pixel's width over its height. `matrix` is as for `upright`.
     """
-    height, width = rgb.shape[:2]
-    size = (max(1, round(width * pixel_aspect)), height)
-    if interlaced or _is_combed(rgb):
+    size = (displayed_width(rgb.shape[1], pixel_aspect), rgb.shape[0])
+    if interlaced or is_combed(rgb[..., 1]):
         rgb = rgb[::2]
     if rgb.shape[1::-1] != size:
         rgb = cv2.resize(rgb, size)
+    return upright(rgb, matrix)
+
+
+def displayed_width(width: int, pixel_aspect: float) -> int:
+    return max(1, round(width * pixel_aspect))
+
+
+def upright(rgb: np.ndarray, matrix: np.ndarray | None) -> np.ndarray:
+    """`matrix` is the 2 × 2 part of a container's display matrix, which maps a row vector (x, y)."""
     if matrix is not None:
-        if abs(matrix[0, 1]) > abs(matrix[0, 0]):
+        if swaps_axes(matrix):
             rgb, matrix = cv2.transpose(rgb), matrix[::-1]
         if matrix[0, 0] < 0:
             rgb = cv2.flip(rgb, 1)
@@ -92,9 +117,13 @@ def as_displayed(
     return np.ascontiguousarray(rgb)
 
 
-def _is_combed(rgb: np.ndarray) -> bool:
+def swaps_axes(matrix: np.ndarray | None) -> bool:
+    return matrix is not None and abs(matrix[0, 1]) > abs(matrix[0, 0])
+
+
+def is_combed(channel: np.ndarray) -> bool:
     """Whether lines resemble the next but one more than the next. Capture cards often save 1080i without the flag."""
-    if rgb.shape[0] < 32:
+    if len(channel) < 32:
         return False
-    green = np.ascontiguousarray(rgb[:, :: max(1, rgb.shape[1] // 32), 1])
-    return cv2.norm(green[:-2], green[1:-1], cv2.NORM_L1) > _COMBED * cv2.norm(green[:-2], green[2:], cv2.NORM_L1)
+    lines = np.ascontiguousarray(channel[:, :: max(1, channel.shape[1] // 32)])
+    return cv2.norm(lines[:-2], lines[1:-1], cv2.NORM_L1) > _COMBED * cv2.norm(lines[:-2], lines[2:], cv2.NORM_L1)

@@ -15,7 +15,7 @@ _TICKS_PER_S = 90_000
 _ENCODER = {
     "preset": "ultrafast",
     "tune": "zerolatency",
-    "crf": "27",
+    "qp": "28",  # a constant quantiser spares the encoder a second look at each frame
     "g": "50",
     "forced-idr": "1",
     "x264-params": "deblock=0,0",
