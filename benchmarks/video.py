@@ -1,6 +1,8 @@
 """Time `lumenseg polyps` on a long H.264 recording made from the labelled clips.
 
-Usage: python benchmarks/video.py DATA [--minutes 10] [--height 1080] [--keep FOLDER]
+Usage: python benchmarks/video.py DATA [--minutes 10] [--height 1080] [--keep FOLDER] [OPTION...]
+
+Other options, such as --model, --threads and --precision, go to the command.
 """
 
 import argparse
@@ -85,16 +87,15 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with labelled clips in or below it")
     parser.add_argument("--minutes", type=float, default=10, help="rounded up to whole repeats of the clips")
     parser.add_argument("--height", type=int, default=1080, help="of the 16:9 screen; an even number")
-    parser.add_argument("--model", default="polyps")
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the recording and the outputs")
-    arguments = parser.parse_args()
+    arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=arguments.keep is None)
         recording, out = folder / "recording.mp4", folder / "out"
         frames = build(arguments.data, recording, round(arguments.minutes * 60 * FPS), arguments.height)
         lumenseg = shutil.which("lumenseg", path=sysconfig.get_path("scripts")) or "lumenseg"
-        seconds, megabytes = run([lumenseg, "polyps", str(recording), "-o", str(out), "--model", arguments.model])
+        seconds, megabytes = run([lumenseg, "polyps", str(recording), "-o", str(out), *options])
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         with av.open(str(out / "recording/overlay.mp4")) as overlay:
             shown = overlay.streams.video[0].frames

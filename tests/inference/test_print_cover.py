@@ -90,7 +90,7 @@ def test_a_shape_that_keeps_coming_gets_its_own_graph_and_the_same_levels(fundus
     network = print_network.PrintNetwork(open_model("print"), Engine(1))
     pictures = [np.ascontiguousarray(lettered(fundus)[200:456, 200:side]) for side in (456, 488, 520)]
     levels = [network(pixels) for pixels in pictures]
-    monkeypatch.setattr(print_network, "_PIXELS_TO_REPAY", 100_000)
+    monkeypatch.setattr(print_network, "_PIXELS_TO_REPAY", 300_000)
     monkeypatch.setattr(print_network, "_MAX_GRAPHS", 2)
     for pixels, expected in 2 * list(zip(pictures, levels, strict=True)):
         np.testing.assert_allclose(network(pixels), expected, atol=1)

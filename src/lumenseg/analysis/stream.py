@@ -138,10 +138,9 @@ def _analyse(
             prediction, seen = None, Field.whole(seen.shape, found=False)
         status = _status(frame, quality)
         field = prediction.field if prediction else steady.update(seen, frame.time_s)
-        regions = [with_scores(each, prediction) for each in find_regions(prediction.mask)] if prediction else []
         sightings = [
             Sighting(index, frame.time_s, region, status == "ok", seen.box, _embedding(region, segmenter))
-            for region in regions
+            for region in (_regions(prediction) if prediction else ())
         ]
         yield FrameResult(index, status, frame, prediction, field, common_field(field, seen), sightings)
 
@@ -160,6 +159,12 @@ def _analyse_frame(
     if not quality.wrong_kind and colon_score(prediction, model) <= 0:
         quality = assess(rgb, seen.resized(rgb.shape))
     return reconsider(quality, prediction, model) if quality.wrong_kind else quality, prediction
+
+
+def _regions(prediction: Result) -> list[Region]:
+    if prediction.confidence < prediction.min_confidence:  # most frames, which so need no mask
+        return []
+    return [with_scores(region, prediction) for region in find_regions(prediction.mask)]
 
 
 def _embedding(region: Region, segmenter: Segmenter) -> np.ndarray | None:

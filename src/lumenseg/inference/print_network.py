@@ -12,14 +12,15 @@ from lumenseg.store.model import StoredModel
 
 _ANY_SHAPE = (-1, -1, 3)
 _PIXELS_TO_REPAY = 12_000_000  # a graph that is compiled for one shape saves its compile time over this many
+_PIXELS_A_CALL = 100_000  # and saves as much on each call as on this many
 _MAX_GRAPHS = 4
 
 
 class PrintNetwork:
     """RGB uint8 with sides that 32 divides → uint8 levels, one a cell. Threads may call it at once.
 
-    A shape that keeps coming, as a video's or one camera's does, gets a graph of its own. That gives the same levels in
-    two thirds of the time.
+    The first shape, and any that keeps coming, as a video's or one camera's does, gets a graph of its own. That gives
+    the same levels in two thirds of the time.
     """
 
     def __init__(self, model: StoredModel, engine: Engine) -> None:
@@ -29,8 +30,8 @@ class PrintNetwork:
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         with self._lock:
-            self._pixels[pixels.shape] += pixels.size // 3
-            shape = pixels.shape if self._pixels[pixels.shape] > _PIXELS_TO_REPAY else _ANY_SHAPE
+            self._pixels[pixels.shape] += (pixels.size // 3 + _PIXELS_A_CALL) if self._graphs else _PIXELS_TO_REPAY
+            shape = pixels.shape if self._pixels[pixels.shape] >= _PIXELS_TO_REPAY else _ANY_SHAPE
             graph = self._graphs[shape] = self._graphs.pop(shape, None) or _Graph(self._compile(shape))
             if len(self._graphs) > _MAX_GRAPHS:
                 oldest = next(iter(self._graphs))

@@ -20,6 +20,7 @@ MISSED = (0, 114, 255)
 
 _FILL_OPACITY = 0.75
 _OUTLINED_FILL_OPACITY = 0.15
+_BAND = 64  # rows that are tinted at a time, so that they stay in the cache
 
 
 class Layer(NamedTuple):
@@ -51,11 +52,13 @@ def draw_layers(rgb: np.ndarray, layers: Iterable[Layer], circles: Iterable[Circ
         left, top, width, height = cv2.boundingRect(cover)
         if not width:
             continue
-        box = np.s_[top : top + height, left : left + width]
-        cover = cover[box]
-        _tint(drawn[box], cover, colour, _OUTLINED_FILL_OPACITY if outline else _FILL_OPACITY)
+        opacity = _OUTLINED_FILL_OPACITY if outline else _FILL_OPACITY
+        tint = np.column_stack([np.eye(3) * (1 - opacity), np.multiply(colour, opacity)])
+        for row in range(top, top + height, _BAND):
+            band = np.s_[row : row + _BAND, left : left + width]
+            _tint(drawn[band], cover[band], tint)
         if outline:
-            marked = (cover > 127).view(np.uint8)
+            marked = (cover[top : top + height, left : left + width] > 127).view(np.uint8)
             contours, _ = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
             cv2.drawContours(drawn, contours, -1, colour, max(2, round(side / 400)), cv2.LINE_AA)
     for x, y, radius in circles:
@@ -63,9 +66,9 @@ def draw_layers(rgb: np.ndarray, layers: Iterable[Layer], circles: Iterable[Circ
     return shown_picture(drawn, inside)
 
 
-def _tint(rgb: np.ndarray, cover: np.ndarray, colour: Colour, opacity: float) -> None:
-    """Blend `colour` into `rgb`, in place. `cover` is uint8: 255 where a pixel is wholly marked."""
-    tinted = cv2.transform(rgb, np.column_stack([np.eye(3) * (1 - opacity), np.multiply(colour, opacity)]))
+def _tint(rgb: np.ndarray, cover: np.ndarray, matrix: np.ndarray) -> None:
+    """Apply a 3 × 4 colour matrix to `rgb` in place: wholly where `cover` is 255, and partly where it is less."""
+    tinted = cv2.transform(rgb, matrix)
     if len(partly := np.flatnonzero(cover - np.uint8(1) < 254)):  # the edges of a mask that was reduced
         at = np.divmod(partly, cover.shape[1])
         share = cover[at][:, None] / np.float32(255)
