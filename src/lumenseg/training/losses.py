@@ -14,7 +14,6 @@ from lumenseg.inference.operating_point import SUREST_SHARE
 from lumenseg.training.recipe import Loss
 
 _SMOOTHING = 1.0
-_THICK = 3  # working pixels
 _POINT_SPREAD = 0.015  # of the side: the standard deviation of a point's heat map
 
 
@@ -78,6 +77,12 @@ def yes_or_no_loss(logits: Tensor, answers: Tensor) -> Tensor:
 
 
 def _thin_parts(labels: Tensor) -> Tensor:
-    """What an opening takes away from the labels."""
-    cores = -F.max_pool2d(-labels, _THICK, 1, _THICK // 2)
-    return labels - F.max_pool2d(cores, _THICK, 1, _THICK // 2)
+    """What an opening takes away from the labels: the parts under 3 working pixels wide."""
+    return labels - _dilated(1 - _dilated(1 - labels))
+
+
+def _dilated(x: Tensor) -> Tensor:
+    """The maximum over each pixel's 3 × 3 neighbourhood. On a CPU, `max_pool2d` takes ten times as long."""
+    x = F.pad(x, (1, 1, 1, 1))
+    x = x[..., :-2].maximum(x[..., 1:-1]).maximum(x[..., 2:])
+    return x[..., :-2, :].maximum(x[..., 1:-1, :]).maximum(x[..., 2:, :])

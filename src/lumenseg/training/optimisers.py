@@ -24,29 +24,36 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            by_shape: dict[torch.Size, list[Tensor]] = {}
             for weight in group["params"]:
-                if weight.grad is None or weight.ndim != 4 or min(weight.shape[:2]) < 8:
-                    continue
-                state = self.state[weight]
-                if not state:  # AdamW loads no state that lacks a step
-                    state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-                ahead = weight.grad.lerp_(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-                direction = _orthogonal(ahead.flatten(1))
-                length = group["lr"] * (_ADAM_STEP * max(direction.shape) ** 0.5)
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.reshape(weight.shape) * length)
-                weight.grad = None
+                if weight.grad is not None and weight.ndim == 4 and min(weight.shape[:2]) >= 8:
+                    by_shape.setdefault(weight.shape, []).append(weight)
+            for weights in by_shape.values():
+                directions = _orthogonal(torch.stack([self._take_gradient(weight) for weight in weights]).flatten(2))
+                length = group["lr"] * (_ADAM_STEP * max(directions.shape[1:]) ** 0.5)
+                for weight, direction in zip(weights, directions, strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.reshape(weight.shape) * length)
         return super().step(closure)
 
+    def _take_gradient(self, weight: Tensor) -> Tensor:
+        """The gradient with Nesterov momentum. The weight is left without one, so that AdamW passes it by."""
+        gradient, weight.grad, state = weight.grad, None, self.state[weight]
+        assert gradient is not None
+        if not state:  # AdamW loads no state that lacks a step
+            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+        return gradient.lerp_(state["momentum"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """The matrix with all its singular values brought near 1, by Newton-Schulz iteration."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
+
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Each of a batch of matrices with all its singular values brought near 1, by Newton-Schulz iteration."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonal(matrices.mT).mT
     a, b, c = _QUINTIC
-    x = (matrix / matrix.norm().clamp(min=1e-12)).to(torch.bfloat16 if has_bfloat16(matrix.device) else torch.float32)
+    x = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp(min=1e-12)
+    x = x.to(torch.bfloat16 if has_bfloat16(x.device) else torch.float32)
     for _ in range(_ITERATIONS):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
 

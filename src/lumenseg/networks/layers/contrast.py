@@ -20,5 +20,6 @@ def local_contrast(image: Tensor, cell: int) -> Tensor:
     with torch.autocast(image.device.type, enabled=False):
         inside = (image * 512).clamp(max=1)
         mean = blur(image) / (blur(inside) + 1e-4)
-        gain = F.interpolate(3 / (mean + _DARK), image.shape[2:], mode="bilinear")
-        return torch.tanh((image + _DARK) * gain - 3) * inside
+        gain = F.interpolate(6 / (mean + _DARK), image.shape[2:], mode="bilinear")
+        # tanh(3 · (ratio − 1)), by way of the sigmoid, which is several times quicker.
+        return (torch.sigmoid((image + _DARK) * gain - 6) * 2 - 1) * inside
