@@ -26,7 +26,7 @@ def train_and_score(paper: Paper, run: Run, samples: Sequence[Sample], folder: P
 
 
 def evaluate(paper: Paper, model: Path | str, samples: Sequence[Sample], name: str | None = None) -> Evaluation:
-    return evaluate_model(samples, lumenseg.load(model), name=name, size=paper.score_size)
+    return evaluate_model(samples, lumenseg.load(model, precision="f32"), name=name, size=paper.score_size)
 
 
 def score(paper: Paper, model: Path | str, samples: Sequence[Sample]) -> dict[str, Any]:

@@ -34,18 +34,19 @@ def load(
 
     Args:
         threads: processor threads for one picture; by default, one for each core.
-        precision: "f32" or "bf16"; by default, the faster that the processor has.
+        precision: "int8", "bf16" or "f32"; by default, the fastest that the model and the processor have.
         device: "cpu", or "cuda" or "mps", which run in PyTorch and need the `train` extra.
     """
     if threads is not None and threads < 1:
         raise UsageError("threads must be at least 1")
     stored = open_model(model)
     name = task_of(stored).companion
-    companion = partial(load, name, threads=threads, precision=precision, device=device) if name else None
+    floats = None if precision == "int8" else precision  # a companion has no int8 graph
+    companion = partial(load, name, threads=threads, precision=floats, device=device) if name else None
     if device == "cpu":
-        from lumenseg.inference.runtime import CompiledNetwork
+        from lumenseg.inference.compiled import compile_network
 
-        return make_segmenter(stored, CompiledNetwork(stored, threads, precision), companion)
+        return make_segmenter(stored, compile_network(stored, threads, precision), companion)
     with needs_extra("train"):
         from lumenseg.networks.eager import EagerNetwork
     return make_segmenter(stored, EagerNetwork(stored, device, precision), companion)

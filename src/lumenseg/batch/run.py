@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ import cv2
 
 import lumenseg
 from lumenseg.batch import layout
-from lumenseg.batch.folder import open_folder
+from lumenseg.batch.folder import OutputFolder, open_folder
 from lumenseg.batch.inputs import find_inputs
 from lumenseg.batch.options import Options
 from lumenseg.batch.plan import Step, make_plan
@@ -77,8 +77,9 @@ def run_batch(request: Request, observer: Observer | None = None, cancel: thread
     found = find_inputs(request.inputs, request.out, leave_out=request.partners.values())
     options = Options(request, found.inputs)
     segmenter = _load(request)
-    settings = table_settings(request, segmenter)
     with open_folder(request.out) as folder:
+        segmenter = segmenter and _in_precision_begun_with(request, segmenter, folder)
+        settings = table_settings(request, segmenter)
         plan = make_plan(found, options, settings, request.extras, folder)
         if any(step.record.files for step in plan.steps):
             folder.remove(layout.SUMMARIES)  # after a kill, they would describe masks that are gone
@@ -126,6 +127,22 @@ def _load(request: Request) -> "Segmenter | None":
     if segmenter.model.task != request.task.name:
         raise UsageError(f"{name} is a model for {segmenter.model.task}: use it with `lumenseg {segmenter.model.task}`")
     return segmenter
+
+
+def _in_precision_begun_with(request: Request, segmenter: "Segmenter", folder: OutputFolder) -> "Segmenter":
+    """A study that is resumed on another processor keeps its precision, unless one is named or it cannot run here."""
+    now = table_settings(request, segmenter)
+    begun = Counter(
+        settings["precision"]
+        for settings in (record.table_settings for record in folder.ledger.records())
+        if settings | {"precision": segmenter.precision} == now
+    )
+    if request.precision or not begun or (precision := begun.most_common(1)[0][0]) == segmenter.precision:
+        return segmenter
+    try:
+        return _load(replace(request, precision=precision)) or segmenter
+    except UsageError:
+        return segmenter
 
 
 def _choice(request: Request, segmenter: "Segmenter | None") -> ModelChoice | None:

@@ -120,7 +120,7 @@ def _peer_jobs(peer: "Peer", rgb: np.ndarray, threads: int, precision: str | Non
 
     image = peer.prepare(rgb)
     jobs: Jobs = {"network": partial(peer.network, image), "whole": partial(peer, rgb)}
-    engine = Engine(threads, precision)
+    engine = Engine(threads, None if precision == "int8" else precision)
     try:
         request = engine.compile(engine.core.read_model(peer.path)).create_infer_request()
     except RuntimeError:  # it has an operator that OpenVINO lacks, so this column stays empty

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lumenseg.cli import attention, bench, evaluate, export, segment, serve, train
+from lumenseg.cli import attention, bench, evaluate, export, quantise, segment, serve, train
 from lumenseg.errors import LumensegError, UsageError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     evaluate.evaluate,
     attention.attention,
     export.export,
+    quantise.quantise,
     bench.bench,
     serve.serve,
 ):

@@ -8,9 +8,7 @@ from typer import Argument, Option
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder for the results. A rerun adds to it.")]
 Model = Annotated[str, Option("--model", metavar="MODEL", help="A shipped model, or the folder of a training run.")]
 Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda or mps with the train extra.")]
-Precision = Annotated[
-    str | None, Option(metavar="NAME", help="f32 or bf16. By default, the faster that the processor has.")
-]
+Precision = Annotated[str | None, Option(metavar="NAME", help="int8, bf16 or f32. By default, the fastest there is.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="Use at most N cores. By default, all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 Spacing = Annotated[float | None, Option(metavar="UM", help="Micrometres a pixel, for all inputs.")]

@@ -1,6 +1,7 @@
 """Run a stored model's graphs in OpenVINO, with the scan kernel between them."""
 
 import os
+import platform
 import queue
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,9 +17,12 @@ from lumenseg.store.model import FIRST_CLASS, INPUT, OUTPUT, StoredModel
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # read on import, and otherwise it reports home
 
 import openvino as ov
+from openvino import opset13
 from openvino.preprocess import PrePostProcessor
+from openvino.utils.decorators import custom_preprocess_function
 
 _FEATURES = "features"
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")  # int8 is measured on no other processor
 
 
 class Engine:
@@ -34,7 +38,7 @@ class Engine:
         chosen = self.core.get_property("CPU", "INFERENCE_PRECISION_HINT")
         self.precision = precision or ("bf16" if chosen == ov.Type.bf16 else "f32")
         if self.precision not in offered:
-            raise UsageError(f"this processor has no precision {precision}; it has {' and '.join(offered)}")
+            raise UsageError(f"this processor has no precision {precision}; it has {', '.join(offered)} and int8")
         self._settings: dict[str, Any] = {
             "INFERENCE_PRECISION_HINT": self.precision,
             "PERFORMANCE_HINT": "LATENCY",
@@ -47,17 +51,24 @@ class Engine:
 
 
 class CompiledNetwork:
-    """RGB uint8, size × size × 3 → float32 logits, channels × size × size. Threads may call it at once."""
+    """RGB uint8, size × size × 3 → float32 logits, channels × size × size. Threads may call it at once.
+
+    In the precision "int8", whatever is not quantised runs in the faster float type that the processor has.
+    """
 
     def __init__(self, model: StoredModel, threads: int | None = None, precision: str | None = None) -> None:
-        engine = Engine(threads, precision)
-        self.precision = engine.precision
-        graphs = [engine.core.read_model(model.read(name)) for name in model.graphs]
+        if precision == "int8" and not model.int8:
+            raise UsageError(f"{model.name} has no int8 graph: see `lumenseg quantise --help`")
+        quantised = precision == "int8" or bool(not precision and model.int8 and model.int8.default and _IS_X86)
+        engine = Engine(threads, None if quantised else precision)
+        self.precision, self.float_precision = "int8" if quantised else engine.precision, engine.precision
+        first = model.int8.graph if quantised and model.int8 else model.graphs[0]
+        graphs = [engine.core.read_model(model.read(name)) for name in (first, *model.graphs[1:])]
         if model.network.get("encoder") == "mobile":
             _output_features(graphs[0], [1, 96, model.size // 16, model.size // 16])
         read = {FIRST_CLASS, *(name for scan in model.scans for name in (*scan.inputs, scan.output))}  # as float32
         crossing = {name for graph in graphs[1:] for port in graph.inputs for name in port.names} - read
-        self._graphs = [engine.compile(adapt_ends(graph, crossing, self.precision)) for graph in graphs]
+        self._graphs = [engine.compile(adapt_ends(graph, crossing, engine.precision, quantised)) for graph in graphs]
         self.threads = int(self._graphs[0].get_property("INFERENCE_NUM_THREADS"))
         self._scans = model.scans
         self._idle: queue.LifoQueue[_Pass] = queue.LifoQueue()
@@ -147,14 +158,18 @@ def _output_features(graph: ov.Model, shape: list[int]) -> None:
             return
 
 
-def adapt_ends(graph: ov.Model, crossing: set[str], precision: str) -> ov.Model:
+def adapt_ends(graph: ov.Model, crossing: set[str], precision: str, quantised: bool = False) -> ov.Model:
     """Take pixels as they are, and pass the `crossing` tensors between graphs in the form that they are computed in."""
     steps = PrePostProcessor(graph)
     for ports, end in ((graph.inputs, steps.input), (graph.outputs, steps.output)):
         for index, port in enumerate(ports):
             if INPUT in port.names:
                 end(index).tensor().set_element_type(ov.Type.u8)
-                end(index).preprocess().convert_element_type(ov.Type.f32).scale(255.0)
+                pixels = end(index).preprocess().convert_element_type(ov.Type.f32)
+                if quantised:
+                    pixels.custom(_to_unit_range)
+                else:
+                    pixels.scale(255.0)
             elif port.names & crossing:
                 end(index).tensor().set_element_type(getattr(ov.Type, precision))
             else:
@@ -163,3 +178,9 @@ def adapt_ends(graph: ov.Model, crossing: set[str], precision: str) -> ov.Model:
                 end(index).tensor().set_layout(ov.Layout("NHWC"))
                 end(index).model().set_layout(ov.Layout("NCHW"))
     return steps.build()
+
+
+@custom_preprocess_function
+def _to_unit_range(pixels: ov.Output) -> ov.Node:
+    """Divide by 255 in the one way that lets an int8 convolution read the bytes where they lie."""
+    return opset13.fake_quantize(pixels, *np.array([0, 255, 0, 1], np.float32), levels=256)

@@ -14,7 +14,7 @@ from pydantic import PositiveInt, validate_call
 from torch import Tensor, nn
 
 from lumenseg.networks.layers.conv import conv_norm, double_conv, pad_to_multiple
-from lumenseg.networks.layers.fold import unfolded
+from lumenseg.networks.layers.fold import fold_pixels, unfolded
 from lumenseg.networks.lfra_net import LFRANet
 
 _FINE_LEVELS = 2  # they cost the most, so they have one convolution where the others have two
@@ -53,9 +53,9 @@ class ArteryVeinNet(nn.Module):
     def with_first_class(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """All logits, and the vessels' alone. A stored model is cut at the latter, so their mask needs no branch."""
         x = self.base.prepare(image)
-        features = self.base.features(x)
-        vessel = unfolded(self.base.head, features, self.base.fold)
-        lean, crossing = self.branch(x, torch.sigmoid(self.base.head(features)).detach()).flatten(2).split(1, 1)
+        vessel = unfolded(self.base.head, self.base.features(x), self.base.fold)
+        probabilities = torch.sigmoid(fold_pixels(vessel.detach(), self.base.fold))
+        lean, crossing = self.branch(x, probabilities).flatten(2).split(1, 1)
         # One of the two logits is always above 0, so a vessel is an artery, a vein or, at a crossing, both.
         crossing = F.softplus(crossing)
         kinds = torch.cat([crossing + lean, crossing - lean], 1).reshape(x.shape[0], -1, x.shape[3])

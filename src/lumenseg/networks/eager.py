@@ -16,7 +16,7 @@ class EagerNetwork:
 
     def __init__(self, model: StoredModel, device: str = "cpu", precision: str | None = None) -> None:
         if precision not in (None, "f32", "bf16"):
-            raise UsageError(f"there is no precision {precision}; there are bf16 and f32")
+            raise UsageError(f"on {device} there is no precision {precision}; there are bf16 and f32")
         self.device = check_device(device)
         self.module = load_network(model).to(self.device)
         self.precision, self.threads = precision or "f32", torch.get_num_threads()

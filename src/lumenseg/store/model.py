@@ -12,7 +12,7 @@ from lumenseg.errors import UsageError
 from lumenseg.media.files import atomic_write, digest_bytes
 from lumenseg.store.outputs import Outputs
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 INPUT, OUTPUT, FIRST_CLASS = "image", "logits", "first_class"
 SHIPPED = ("vessels", "polyps", "lfra-net", "lightcf-net")
@@ -26,6 +26,17 @@ class Scan:
 
     inputs: list[str]
     output: str
+
+
+@dataclass(frozen=True)
+class Int8:
+    """An int8 graph that can take the first graph's place, and what that changes on the validation pictures."""
+
+    graph: str
+    default: bool = False
+    dice_change: float = 0
+    area_change: float = 0
+    alarm_change: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +56,7 @@ class StoredModel:
     scans: list[Scan]
     files: dict[str, str]
     provenance: dict[str, Any]
+    int8: Int8 | None = None
 
     @cached_property
     def trained_on(self) -> frozenset[str]:
@@ -73,6 +85,8 @@ def open_model(model: str | PathLike[str]) -> StoredModel:
         if (version := manifest.pop("format")) > FORMAT:
             raise UsageError(f"{model} has format {version}, from a newer lumenseg: upgrade to open it")
         manifest["scans"] = [Scan(**scan) for scan in manifest["scans"]]
+        if "int8" in manifest:
+            manifest["int8"] = Int8(**manifest["int8"])
         # Format 1 has only the classes.
         named = {key: tuple(manifest.pop(key, ())) for key in ("classes", "points", "attributes")}
         manifest["outputs"] = Outputs(within=manifest.pop("within", {}), **named)
@@ -86,4 +100,4 @@ def write_model(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, b
     for name, data in files.items():
         atomic_write(folder / name, data)
     hashes = {name: digest_bytes(data) for name, data in files.items()}
-    atomic_write(folder / MANIFEST, json.dumps({"format": FORMAT, "files": hashes, **manifest}, indent=1) + "\n")
+    atomic_write(folder / MANIFEST, json.dumps({**manifest, "format": FORMAT, "files": hashes}, indent=1) + "\n")

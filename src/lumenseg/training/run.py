@@ -24,6 +24,7 @@ from lumenseg.media.files import digest_bytes, digest_file, is_litter
 from lumenseg.store.model import MANIFEST, SHIPPED_FOLDER, StoredModel, open_model
 from lumenseg.training.checkpoint import CHECKPOINT, State, read_history
 from lumenseg.training.fit import Fit
+from lumenseg.training.quantise import add_int8, describe_int8
 from lumenseg.training.recipe import Recipe, parse_recipe, shipped_digest
 from lumenseg.training.reporting import console, describe_validation
 
@@ -46,11 +47,7 @@ def train(
         raise UsageError(f"{run} is not empty and holds no training run: choose another folder")
     recipe, origin = _as_begun(recipe, start, run)
     main_class, outputs = TASKS[recipe.task].main_class, recipe.model_outputs
-    samples = keep_labelled(samples, replace(outputs, classes=recipe.trained_classes, within={}), main_class)
-    training, validation = cut_validation(samples, recipe.validation_share, _CUT_SEED, recipe.empty_validation_share)
-    console.print(describe(samples))
-    if not training or not validation:
-        raise UsageError("training needs pictures from at least two groups outside the test split")
+    samples, training, validation = cut_samples(samples, recipe)
     console.print(f"training on {counted(len(training), 'picture')}, validating on {len(validation)} from other groups")
     if kept := [name for name in outputs.classes if name not in recipe.trained_classes]:
         console.print(f"it learns {', '.join(recipe.trained_classes)}, and does not learn {', '.join(kept)}")
@@ -96,8 +93,22 @@ def train(
             if start and recipe.has_branch:
                 provenance |= _base_provenance(start, provenance)
             _store(run, state, recipe, start, provenance)
+            # With scans, most of the time is theirs, and int8 would gain little.
+            if not (model := open_model(run)).scans and (int8 := add_int8(model, training, validation, run).int8):
+                console.print(describe_int8(int8))
     accelerator.wait_for_everyone()
     return open_model(run)
+
+
+def cut_samples(samples: Sequence[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample], list[Sample]]:
+    """The samples that label what the recipe trains, and those of them that train and that validate."""
+    trained = replace(recipe.model_outputs, classes=recipe.trained_classes, within={})
+    samples = keep_labelled(samples, trained, TASKS[recipe.task].main_class)
+    training, validation = cut_validation(samples, recipe.validation_share, _CUT_SEED, recipe.empty_validation_share)
+    console.print(describe(samples))
+    if not training or not validation:
+        raise UsageError("training needs pictures from at least two groups outside the test split")
+    return samples, training, validation
 
 
 def _base_provenance(start: StoredModel, own: dict[str, Any]) -> dict[str, Any]:
