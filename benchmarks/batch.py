@@ -1,6 +1,6 @@
-"""Time and memory of `lumenseg vessels` on mixed inputs, a kill and a resume, and the cost of a large photograph.
+"""How time and memory of `lumenseg vessels` grow with a batch of mixed inputs, a rerun, and a kill and a resume.
 
-    python benchmarks/batch.py ../shared/data --sizes 200 2000
+    python benchmarks/batch.py DATA --sizes 2000 20000
 
 Memory is the peak of the proportional set sizes of the command and its workers, added up (Linux).
 """
@@ -8,18 +8,21 @@ Memory is the peak of the proportional set sizes of the command and its workers,
 import argparse
 import csv
 import io
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
 import pydicom
 from PIL import Image
 
+from lumenseg.media.pictures.overlay import shrink
 from lumenseg.media.reader import read_picture
 from lumenseg.media.tables import read_table
 
@@ -40,34 +43,37 @@ def encode(rgb: np.ndarray, suffix: str) -> bytes:
     return file.getvalue()
 
 
-def make_inputs(data: Path, count: int, folder: Path) -> int:
-    """Photographs of all four retina sets, in turn, in each format. Returns how many are truncated."""
+def make_inputs(data: Path, count: int, side: int, folder: Path) -> int:
+    """Photographs of all four retina sets, in turn, in each format, and no two alike. Returns how many are cut off."""
     rows = [row for row in read_table(data / "splits.csv") if row["image"].startswith("retina/")]
-    chosen = rows[:: max(1, len(rows) // min(count, 40))]
-    first: dict[tuple[str, str], Path] = {}
+    pictures = [shrink(read_picture(data / row["image"]).rgb, side) for row in rows[:: max(1, len(rows) // 40)]]
     for number in range(count):
-        image, suffix = chosen[number % len(chosen)]["image"], FORMATS[number % len(FORMATS)]
+        rgb, suffix = pictures[number % len(pictures)].copy(), FORMATS[number % len(FORMATS)]
+        rgb[-8:, :128] = np.repeat([16 * (number >> bit & 1) for bit in range(16)], 8)[:, None]  # in the dark border
         path = folder / f"site {number % 7}" / f"eye {number:05}.{suffix}"
         path.parent.mkdir(parents=True, exist_ok=True)
-        broken = number % BROKEN_EVERY == 5
-        if (image, suffix) in first and not broken:
-            path.hardlink_to(first[image, suffix])  # spares the disk; each is read and segmented all the same
-            continue
-        content = encode(read_picture(data / image).rgb, suffix)
-        path.write_bytes(content[: len(content) // 2] if broken else content)
-        if not broken:
-            first[image, suffix] = path
+        content = encode(rgb, suffix)
+        path.write_bytes(content[: len(content) // 2] if number % BROKEN_EVERY == 5 else content)
     return len(range(5, count, BROKEN_EVERY))
 
 
-def run(inputs: Path, out: Path, options: list[str], kill_at: int | None = None) -> tuple[float, float]:
-    """Seconds and peak megabytes. With `kill_at`, the command gets SIGKILL once that many masks are there."""
-    started, peak = time.perf_counter(), 0
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.processor_seconds:.1f} s of processor time, {self.megabytes:.0f} MB"
+
+
+def run(inputs: Path, out: Path, options: list[str], kill_at: int | None = None) -> Cost:
+    """With `kill_at`, the command gets SIGKILL once that many masks are there."""
+    started, spent, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     with tempfile.TemporaryFile("w+") as log:
         process = psutil.Popen([*COMMAND, str(inputs), "-o", str(out), *options], stdout=log, stderr=log)
         while True:
             with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                status = process.wait(0.25)
+                status = process.wait(0.5)
                 break
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_full_info().pss for each in (process, *process.children())))
@@ -76,7 +82,7 @@ def run(inputs: Path, out: Path, options: list[str], kill_at: int | None = None)
         log.seek(0)
         if status not in ((0, 1) if kill_at is None else (-9,)):
             raise SystemExit(f"the command ended with {status}:\n{log.read()}")
-    return time.perf_counter() - started, peak / 1e6
+    return Cost(time.perf_counter() - started, sum(os.times()[2:4]) - spent, peak / 1e6)
 
 
 def check_table(out: Path, count: int, broken: int) -> None:
@@ -91,36 +97,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 2000])
-    parser.add_argument("--large", type=int, default=40, help="copies of the 3504×2336 photograph")
-    parser.add_argument("--model", default="vessels")
-    arguments = parser.parse_args()
-    options = ["--model", arguments.model]
+    parser.add_argument("--side", type=int, default=400, help="the photographs are reduced to this many pixels")
+    arguments, options = parser.parse_known_args()  # the rest go to the command
 
-    with tempfile.TemporaryDirectory() as temporary:
-        root = Path(temporary)
-        for count in sorted(arguments.sizes):
-            inputs, whole = root / f"in-{count}", root / f"out-{count}"
-            broken = make_inputs(arguments.data, count, inputs)
-            seconds, megabytes = run(inputs, whole, options)
+    for count in sorted(arguments.sizes):
+        with tempfile.TemporaryDirectory() as temporary:
+            inputs, whole, resumed = (Path(temporary, name) for name in ("inputs", "whole", "resumed"))
+            broken = make_inputs(arguments.data, count, arguments.side, inputs)
+            print(f"{count} inputs, {broken} broken: {run(inputs, whole, options)}", flush=True)
             check_table(whole, count, broken)
-            print(f"{count} inputs, {broken} broken: {seconds:.1f} s, {seconds / count:.3f} s each, {megabytes:.0f} MB")
-
-        resumed = root / "resumed"
-        before, _ = run(inputs, resumed, options, kill_at=count // 2)
-        after, _ = run(inputs, resumed, options)
-        check_table(resumed, count, broken)
-        if (resumed / "measurements.csv").read_bytes() != (whole / "measurements.csv").read_bytes():
-            raise SystemExit("the table after a kill differs from the undisturbed one")
-        print(f"killed after {before:.1f} s, resumed in {after:.1f} s: the same table, one row each")
-        print(f"nothing left to do: {run(inputs, resumed, options)[0]:.1f} s")
-
-        large = root / "large"
-        large.mkdir()
-        for number in range(arguments.large):
-            (large / f"{number}.jpg").symlink_to((arguments.data / "samples/fundus_3504x2336.jpg").resolve())
-        seconds, megabytes = run(large, root / "out-large", options)
-        check_table(root / "out-large", arguments.large, 0)
-        print(f"3504×2336: {seconds / arguments.large:.2f} s each, start-up included, {megabytes:.0f} MB")
+            print(f"  report.html: {(whole / 'report.html').stat().st_size / 1e6:.1f} MB")
+            print(f"  again, with nothing left to do: {run(inputs, whole, options)}", flush=True)
+            if count == min(arguments.sizes):
+                before, after = run(inputs, resumed, options, kill_at=count // 2), run(inputs, resumed, options)
+                if (resumed / "measurements.csv").read_bytes() != (whole / "measurements.csv").read_bytes():
+                    raise SystemExit("the table after a kill differs from the undisturbed one")
+                print(f"  killed after {before.seconds:.1f} s, resumed in {after.seconds:.1f} s: the same table")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A second command into the same folder: what it redoes, adds, keeps and refuses."""
 
 import errno
+import json
 import os
 from pathlib import Path
 
@@ -244,3 +245,17 @@ def test_a_mask_written_just_before_a_stop_is_not_taken_for_a_correction(done, m
         assert done.run(model="other").status == 1
     assert done.run().status == 0
     assert {row["mask_source"] for row in done.rows().values()} == {"model"}
+
+
+def test_a_study_keeps_the_precision_that_it_began_with_unless_another_is_named(study):
+    def precision_after(*options):
+        command = ("polyps", study.photos, "-o", study.out, *options)
+        assert study.main(*command).status == 0
+        return json.loads((study.out / "run.json").read_text())["settings"]["precision"]
+
+    study.add("first.png")
+    assert precision_after("--precision", "f32") == "f32"
+    study.add("second.png")
+    assert precision_after() == "f32"
+    assert precision_after("--precision", "int8") == "int8"
+    assert precision_after() == "int8"

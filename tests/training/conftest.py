@@ -2,6 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from lumenseg.store.model import Int8
+
 RECIPE = """
 task = "vessels"
 size = 64
@@ -24,6 +26,12 @@ flip = true
 batch = 4
 crop = 32
 """
+
+
+@pytest.fixture(autouse=True)
+def no_int8(monkeypatch):
+    """Quantising would double these tests' time. The runs in child processes do it, and tests/export tests it."""
+    monkeypatch.setattr("lumenseg.training.run.add_int8", lambda *_: Int8("none"))
 
 
 @pytest.fixture(scope="session")

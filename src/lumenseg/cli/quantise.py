@@ -29,6 +29,4 @@ def quantise(
         raise UsageError(f"{out} is not empty: choose another folder")
     samples = keep_task(find_samples(data, outputs=stored.outputs), stored.task)
     _, training, validation = cut_samples(samples, parse_recipe(stored.provenance["recipe"], model))
-    int8 = add_int8(stored, training, validation, out).int8
-    assert int8
-    print(describe_int8(int8))
+    print(describe_int8(add_int8(stored, training, validation, out)))

@@ -96,13 +96,3 @@ def halve_kernels(model: onnx.ModelProto) -> None:
             name = tensor.name
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
-
-
-def widen_kernels(model: onnx.ModelProto) -> None:
-    """Undo `halve_kernels`."""
-    graph = model.graph
-    halved = {tensor.name: tensor for tensor in graph.initializer if tensor.data_type == TensorProto.FLOAT16}
-    for node in [node for node in graph.node if node.op_type == "Cast" and node.input[0] in halved]:
-        tensor = halved[node.input[0]]
-        tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float32), node.output[0]))
-        graph.node.remove(node)

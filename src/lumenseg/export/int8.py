@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from onnxscript import optimizer
 
 from lumenseg.export.rounding import round_kernels
 from lumenseg.store.model import INPUT
@@ -20,14 +21,17 @@ import nncf
 from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
 _FLOAT_TYPES = ["Div", "MatMul", "Mul", "ReduceMean", "Sigmoid", "Softmax", "Sub"]  # attention, which costs little
+_ANY_SIZE = 2**31
 _FOLD_WEIGHT = 32  # stands for 1. At a scale of 1 OpenVINO would not see that the kernel is quantised.
 
 
 def quantise(model: onnx.ModelProto, squares: Sequence[np.ndarray]) -> onnx.ModelProto:
-    """`model` is a stored model's first graph, in float32. `squares` are RGB uint8 at its working size.
+    """`model` is a stored model's first graph. `squares` are RGB uint8 at its working size.
 
     Kernels keep 7 bits, since without VNNI a processor's sums of 8-bit products overflow.
     """
+    # Kernels that are stored in halves or as a sum must become plain constants.
+    model = optimizer.optimize(model, input_size_limit=_ANY_SIZE, output_size_limit=_ANY_SIZE)
     images = [np.ascontiguousarray(rgb.transpose(2, 0, 1)[None]) / np.float32(255) for rgb in squares]
     nncf.set_log_level(logging.ERROR)
     with contextlib.redirect_stdout(io.StringIO()):  # its progress bars

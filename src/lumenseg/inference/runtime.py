@@ -61,14 +61,15 @@ class CompiledNetwork:
             raise UsageError(f"{model.name} has no int8 graph: see `lumenseg quantise --help`")
         quantised = precision == "int8" or bool(not precision and model.int8 and model.int8.default and _IS_X86)
         engine = Engine(threads, None if quantised else precision)
+        try:
+            self._graphs = _compile(model, engine, quantised)
+        except RuntimeError:
+            if not quantised:
+                raise
+            # OpenVINO cannot sum an int8 and a bf16 convolution, as multiscale blocks do. Plain bf16 is then quickest.
+            engine, quantised = (Engine(threads, "f32"), True) if precision else (engine, False)
+            self._graphs = _compile(model, engine, quantised)
         self.precision, self.float_precision = "int8" if quantised else engine.precision, engine.precision
-        first = model.int8.graph if quantised and model.int8 else model.graphs[0]
-        graphs = [engine.core.read_model(model.read(name)) for name in (first, *model.graphs[1:])]
-        if model.network.get("encoder") == "mobile":
-            _output_features(graphs[0], [1, 96, model.size // 16, model.size // 16])
-        read = {FIRST_CLASS, *(name for scan in model.scans for name in (*scan.inputs, scan.output))}  # as float32
-        crossing = {name for graph in graphs[1:] for port in graph.inputs for name in port.names} - read
-        self._graphs = [engine.compile(adapt_ends(graph, crossing, engine.precision, quantised)) for graph in graphs]
         self.threads = int(self._graphs[0].get_property("INFERENCE_NUM_THREADS"))
         self._scans = model.scans
         self._idle: queue.LifoQueue[_Pass] = queue.LifoQueue()
@@ -147,6 +148,16 @@ class _Pass:
                     request.set_tensor(port, tensors[known.pop()])
                 tensors |= dict.fromkeys(port.names, request.get_tensor(port))
         self.arrays = {name: tensor.data for name, tensor in tensors.items()}
+
+
+def _compile(model: StoredModel, engine: Engine, quantised: bool) -> list[ov.CompiledModel]:
+    first = model.int8.graph if quantised and model.int8 else model.graphs[0]
+    graphs = [engine.core.read_model(model.read(name)) for name in (first, *model.graphs[1:])]
+    if model.network.get("encoder") == "mobile":
+        _output_features(graphs[0], [1, 96, model.size // 16, model.size // 16])
+    read = {FIRST_CLASS, *(name for scan in model.scans for name in (*scan.inputs, scan.output))}  # as float32
+    crossing = {name for graph in graphs[1:] for port in graph.inputs for name in port.names} - read
+    return [engine.compile(adapt_ends(graph, crossing, engine.precision, quantised)) for graph in graphs]
 
 
 def _output_features(graph: ov.Model, shape: list[int]) -> None:

@@ -1,6 +1,7 @@
 """Give a stored model an int8 graph, and make that its default if it scores as the float one does."""
 
 import json
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -14,7 +15,6 @@ from lumenseg.analysis.tasks import make_segmenter, task_of
 from lumenseg.datasets.labels import load_labels
 from lumenseg.datasets.sample import Sample, by_dataset, read_named
 from lumenseg.evaluation.metrics.masks import dice
-from lumenseg.export.graphs import widen_kernels
 from lumenseg.framing.crop import Crop
 from lumenseg.framing.field import find_field
 from lumenseg.inference.compiled import compile_network
@@ -26,7 +26,7 @@ _CALIBRATION_PIXELS, _MAX_CALIBRATION_PICTURES, _MAX_CHECKED = 15_000_000, 120, 
 _MAX_DICE_LOSS, _MAX_AREA_CHANGE, _MAX_MORE_ALARMS = 0.003, 0.01, 0.01
 
 
-def add_int8(model: StoredModel, training: Sequence[Sample], validation: Sequence[Sample], out: Path) -> StoredModel:
+def add_int8(model: StoredModel, training: Sequence[Sample], validation: Sequence[Sample], out: Path) -> Int8:
     """Write `model`, which has no scans, into `out` with a graph that is calibrated on `training`."""
     from lumenseg.export.int8 import quantise
 
@@ -34,16 +34,14 @@ def add_int8(model: StoredModel, training: Sequence[Sample], validation: Sequenc
     for sample in _spread(training, min(_CALIBRATION_PIXELS // model.size**2, _MAX_CALIBRATION_PICTURES)):
         rgb = read_named(read_picture, sample.image).rgb
         squares.append(Crop(find_field(rgb, framing), model.size, framing.stretch).enter(rgb))
-    graph = onnx.load_from_string(model.read(model.graphs[0]))
-    widen_kernels(graph)
-    files = {name: model.read(name) for name in model.files} | {_GRAPH: quantise(graph, squares).SerializeToString()}
+    graph = quantise(onnx.load_from_string(model.read(model.graphs[0])), squares)
+    files = {name: model.read(name) for name in model.files} | {_GRAPH: graph.SerializeToString()}
     manifest = json.loads((model.folder / MANIFEST).read_bytes())
-
-    def written(int8: Int8) -> StoredModel:
-        write_model(out, manifest | {"int8": asdict(int8)}, files)
-        return open_model(out)
-
-    return written(_checked(written(Int8(_GRAPH)), _spread(validation, _MAX_CHECKED)))
+    with tempfile.TemporaryDirectory() as trial:
+        write_model(Path(trial), manifest | {"int8": asdict(Int8(_GRAPH))}, files)
+        int8 = _checked(open_model(Path(trial)), _spread(validation, _MAX_CHECKED))
+    write_model(out, manifest | {"int8": asdict(int8)}, files)
+    return int8
 
 
 def describe_int8(int8: Int8) -> str:
@@ -62,7 +60,6 @@ def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:
 
 def _checked(model: StoredModel, validation: Sequence[Sample]) -> Int8:
     """The model's int8 graph, with what it changes for the class that fares worst."""
-    assert model.int8
     segmenters = [make_segmenter(model, compile_network(model, precision=precision)) for precision in ("int8", "f32")]
     # Each row is a picture's, and holds int8's figure and then float's.
     scores, areas, alarms = defaultdict(list), defaultdict(list), []
@@ -82,4 +79,4 @@ def _checked(model: StoredModel, validation: Sequence[Sample]) -> Int8:
     alarm_change = float(np.subtract(*np.mean(alarms, 0))) if alarms else 0
     all_checked = bool(scores) and model.outputs.channels == model.outputs.classes  # no point, no attribute
     close = dice_change >= -_MAX_DICE_LOSS and abs(area_change) <= _MAX_AREA_CHANGE and alarm_change <= _MAX_MORE_ALARMS
-    return Int8(model.int8.graph, all_checked and close, dice_change, area_change, alarm_change)
+    return Int8(_GRAPH, all_checked and close, dice_change, area_change, alarm_change)

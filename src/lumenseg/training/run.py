@@ -94,8 +94,8 @@ def train(
                 provenance |= _base_provenance(start, provenance)
             _store(run, state, recipe, start, provenance)
             # With scans, most of the time is theirs, and int8 would gain little.
-            if not (model := open_model(run)).scans and (int8 := add_int8(model, training, validation, run).int8):
-                console.print(describe_int8(int8))
+            if not (model := open_model(run)).scans:
+                console.print(describe_int8(add_int8(model, training, validation, run)))
     accelerator.wait_for_everyone()
     return open_model(run)
 
