@@ -3,6 +3,7 @@
 `format-1`, from 0.1.0: a model, and the same run stopped halfway.
 `format-2`, from 0.2.0: half a fine-tuning of that model.
 `release-0.3.0`: the run of `format-1` as that release began it, stopped halfway.
+`release-0.4.0`: an untrained model of format 2 with a branch, and its logits for seeded noise.
 """
 
 import shutil
@@ -29,6 +30,13 @@ def test_a_released_model_gives_the_same_answer_compiled_and_in_pytorch():
     for segmenter in (compiled, make_segmenter(compiled.model, EagerNetwork(compiled.model))):
         probability = segmenter(RELEASED / "data/images/0.png").probability
         np.testing.assert_allclose(probability, np.load(RELEASED / "probability.npy"), atol=0.02)
+
+
+def test_a_model_with_a_branch_from_release_0_4_0_gives_the_same_logits():
+    folder, pixels = RELEASED.with_name("release-0.4.0"), np.random.default_rng(0).integers(0, 256, (32, 32, 3), "u1")
+    compiled = lumenseg.load(folder, precision="f32")
+    for network in (compiled.network, EagerNetwork(compiled.model)):
+        np.testing.assert_allclose(network(pixels), np.load(folder / "logits.npy"), atol=0.005)
 
 
 def test_a_released_run_resumes_although_the_recipe_that_it_extends_has_changed(tmp_path, capsys):
