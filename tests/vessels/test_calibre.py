@@ -30,19 +30,13 @@ def fitted(stretches, rgb):
 
 
 @pytest.mark.parametrize(
-    ("blur", "reflex", "darkening"), [(0.5, 0, 0.5), (0.5, 0.4, 0), (1.2, 0.4, 0), (1.2, 0, 0.8), (2.4, 0, 0.5)]
+    ("blur", "reflex", "darkening"),
+    [(0.5, 0, 0.5), (0.5, 0.4, 0), (1.2, 0.4, 0), (1.2, 0, 0.8), (2.4, 0, 0.5), (2.4, 0.4, 0), (2.4, 0.3, 0.5)],
 )
 def test_calibre_is_within_three_tenths_of_a_pixel_or_three_percent(photograph, stretches, blur, reflex, darkening):
     depths = 0.35 * (WIDTHS / 12) ** darkening
     rgb = photograph(SIDE, zip(LINES, WIDTHS, depths, reflex * (WIDTHS > 5), strict=True), blur)
     assert fitted(stretches, rgb) == pytest.approx(WIDTHS, abs=0.3, rel=0.03)
-
-
-def test_a_reflex_that_blur_has_hidden_widens_narrow_vessels_by_about_a_pixel_at_most(photograph, stretches):
-    rgb = photograph(SIDE, [(*vessel, 0.35, 0.4 * (vessel[1] > 5)) for vessel in zip(LINES, WIDTHS, strict=True)], 2.4)
-    calibres = fitted(stretches, rgb)
-    assert calibres == pytest.approx(WIDTHS, abs=1.2)
-    assert calibres[-2:] == pytest.approx(WIDTHS[-2:], rel=0.03)
 
 
 def test_close_neighbours_keep_their_own_calibres(draw, photograph):

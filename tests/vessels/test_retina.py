@@ -166,6 +166,30 @@ def test_a_zone_that_the_rim_cuts_on_the_nasal_side_keeps_its_values(retina):
     assert measured.values["avr"] and not measured.flags
 
 
+def test_vessels_that_run_into_the_rim_before_the_zone_still_count(retina):
+    whole, row = (measure(each).values for each in (retina, cut(retina, np.s_[:, 206:])))
+    assert row["zone_b_coverage"] < 0.85 and (row["artery_count_zone_b"], row["vein_count_zone_b"]) == (7, 7)
+    assert (row["crae_px"], row["crve_px"]) == pytest.approx((whole["crae_px"], whole["crve_px"]), rel=0.02)
+
+
+def test_a_vessel_that_ends_inside_the_field_counts_no_further(retina):
+    near = circle(CENTRE, 1.1 * DIAMETER)
+    masks = {name: mask & near for name, mask in retina.masks.items()}
+    assert measure(replace(retina, mask=retina.mask & near), **masks).values["vein_count_zone_b"] == 0
+
+
+def test_a_vessel_passes_from_crve_to_crae_by_degrees_as_more_of_it_is_marked_as_artery(retina, draw):
+    line = CENTRE + np.linspace(START, END, 800) * np.exp(1.2j * np.pi / 7)  # the widest vein's
+    craes = []
+    for share in (0.01, 0.45, 0.55, 1):
+        part = draw(SIDE, (line[: int(800 * share)], 15)) & retina.mask
+        row = measure(retina, artery=retina.masks["artery"] | part, vein=retina.masks["vein"] > part).values
+        craes.append(row["crae_px"])
+    ends = knudtson(WIDTHS["artery"], "artery"), knudtson([11, *WIDTHS["artery"]], "artery")
+    assert (craes[0], craes[-1]) == pytest.approx(ends, rel=0.02)
+    assert craes == sorted(craes) and craes[2] - craes[1] < (craes[-1] - craes[0]) / 4
+
+
 def test_a_hidden_arcade_empties_its_zone_and_only_zone_b_raises_a_flag(retina):
     outer, both = (measure(cut(retina, np.s_[top:])) for top in (170, 240))
     assert outer.values["avr"] and outer.values["avr_zone_c"] is None and not outer.flags
@@ -201,7 +225,7 @@ def test_a_misshapen_disc_is_flagged(retina):
 
 
 def test_what_is_missing_is_named(retina):
-    speck = measure(retina, disc=circle(CENTRE, 4))
+    speck = measure(retina, disc=circle(CENTRE, 12))
     assert speck.flags == ["no AVR: no optic disc was found"]
     assert speck.values["disc_x_px"] is None and speck.values["artery_length_px"]
     not_given = measure(retina, disc=None, vein=None)

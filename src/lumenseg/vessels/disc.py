@@ -12,7 +12,7 @@ import numpy as np
 from lumenseg.framing.field import Field
 from lumenseg.vessels.columns import ZONE_B, ZONE_C, Zone
 
-_SMALLEST = 0.03  # of the field's diameter; a disc is about 0.13 of a 45° field
+_SMALLEST = 0.05  # of the field's diameter; a disc is about 0.13 of a 45° field
 _MIN_MARGIN_SEEN = 0.5
 _CIRCLES = 20  # across a zone
 _BEARINGS = np.arange(-179, 180, 2)  # degrees from the direction of the fovea

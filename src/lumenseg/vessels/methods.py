@@ -31,8 +31,9 @@ _EQUIVALENTS = (
     "Central retinal artery and vein equivalents (CRAE, CRVE) and their ratio (AVR) were computed from {source} by the "
     "formulas of Knudtson et al. (2003), from up to six of the widest vessels of each class on each of a series of "
     "circles round the optic disc, and averaged over the circles, in zone B (0.5 to 1 disc "
-    "diameter from the disc's margin) and zone C (0.5 to 2). They were left out where the edge of the field hid the "
-    "temporal arcades."
+    "diameter from the disc's margin) and zone C (0.5 to 2). A vessel that left the field before a circle was counted "
+    "with its last visible calibre, and one that was marked partly as each class was divided between them. They were "
+    "left out where the edge of the field hid the temporal arcades."
 )
 
 

@@ -16,7 +16,8 @@ _WIDEST = 1.5  # times the mask's width; a wider fit has found a shadow or a hae
 
 
 class Calibres(NamedTuple):
-    """
+    """The fitted calibres of one tree.
+
     Attributes:
         at_sections: in the input's pixels, one for each of the tree's sections; NaN where it is not known.
         readings: the photograph's profiles, from which they can be fitted again. Empty where only masks were given.

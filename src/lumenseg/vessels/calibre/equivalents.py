@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from lumenseg.vessels.columns import ARTERY, VEIN
-from lumenseg.vessels.tracing.curves import Curves
 
 MIN_VESSELS = 3
 _MAX_VESSELS = 6
@@ -31,21 +30,18 @@ def knudtson(calibres: Iterable[float], kind: str) -> float:
     return trunks[0]
 
 
-def equivalent(kind: str, lines: Curves, distances: np.ndarray, calibres: np.ndarray, radii: np.ndarray) -> Equivalent:
+def equivalent(kind: str, crossing: np.ndarray, calibres: np.ndarray, counted: np.ndarray) -> Equivalent:
     """Apply Knudtson's formula on each of several circles round the disc, and average the results.
 
     A circle meets each vessel once, either before or after a fork, so a trunk is never counted with its branches.
 
     Args:
-        lines: the segments, and `distances` how far each of their points is from the disc's centre.
-        calibres: one for each segment; NaN for those that are not of this `kind`, or not measured.
-        radii: of at least one circle, in the unit of `distances`.
+        crossing: bool, circles × segments. There is at least one circle.
+        calibres: one for each segment; 0 for those that have no share in this `kind`, and NaN if not measured.
+        counted: bool, for each segment: whether it counts as one of the vessels of this `kind`.
     """
-    if np.isnan(calibres).all():
-        return Equivalent(None, 0)
-    nearest, farthest = (extreme.reduceat(distances, lines.first) for extreme in (np.minimum, np.maximum))
-    crossing = (nearest <= radii[:, None]) & (radii[:, None] < farthest) & ~np.isnan(calibres)
-    counts = crossing.sum(axis=1)
+    crossing = crossing & (calibres > 0)
+    counts = (crossing & counted).sum(axis=1)
     count = int(np.sort(counts)[len(counts) // 2])
     if count < MIN_VESSELS:
         return Equivalent(None, count)

@@ -1,9 +1,9 @@
 """Fit a vessel's width to each profile of one photograph. Lengths are in working pixels.
 
 One profile cannot tell a wide, faint vessel from a narrow, dark one that is more blurred. So all are fitted together,
-by Gauss-Newton steps, under priors that tie each to what the whole photograph shares: its blur, and how a vessel's
-depth follows from its width and class. The priors count in proportion to what the model leaves unexplained, so a sharp,
-clean profile speaks for itself.
+by Gauss-Newton steps, under priors that tie each to what the whole photograph shares: its blur, how a vessel's
+depth follows from its width and class, and how bright the light reflex is. The priors count in proportion to what the
+model leaves unexplained, so a sharp, clean profile speaks for itself.
 """
 
 import numpy as np
@@ -13,16 +13,18 @@ from lumenseg.vessels.calibre.model import PARAMETERS as _OWN
 
 # After a profile's own parameters come the photograph's. In logarithms, a vessel's depth is expected to be the
 # background's level + contrast + darkening × its width, less paleness if it is an artery.
-_ALL = _OWN + 4
-_PHOTO_BLUR, _CONTRAST, _DARKENING, _PALENESS = range(_OWN, _ALL)
+# Blur hides a narrow vessel's reflex, which would pass it off as wider, so it is expected to be the photograph's.
+_ALL = _OWN + 5
+_PHOTO_BLUR, _CONTRAST, _DARKENING, _PALENESS, _PHOTO_REFLEX = range(_OWN, _ALL)
 
-_USUAL = np.array([0.5, 0.42])  # darkening and paleness
-_USUAL_SPREAD = 0.5
-_SPREADS = np.array([0.22, 0.2, 0.35, 1.5, 0.5])  # the priors' standard deviations, in the order of `_priors`
-_ROUNDING_RARITY = 4  # narrows the prior on a negative reflex, which under blur would pass a vessel off as wider
+_USUAL = np.array([0.62, 0.55, 0.08])  # darkening, paleness and reflex
+_USUAL_SPREADS = np.array([0.1, 0.1, 0.028])
+_SPREADS = np.array([0.13, 0.3, 0.18, 1.5, 0.5])  # the priors' standard deviations, in the order of `_priors`
+_HALF_REFLEX_WIDTH = 5.0  # a vessel of this width has half of the photograph's reflex, and a thinner one hardly any
 _USUAL_BLUR, _USUAL_WIDTH = 1.5, 6.0
 _GRAIN_SHARE = 1 / 20  # of a sum of squared residuals is one sample's variance, if they are independent
-_TEXTURE_SHARE = 1.0  # the same for the retina's texture, whose errors are alike across a whole profile
+_TEXTURE_SHARE = 0.6  # the same for the retina's texture, whose errors are alike across a whole profile
+_MIN_TEXTURE = 0.0007  # keeps a slight pull towards `_USUAL` in a picture that has none
 _STEPS = 5
 _LONGEST_STEP = 0.7
 _LONGEST_SHARPENING = 0.2  # walls that turn sharp before they are in place throw the next step far off
@@ -56,7 +58,7 @@ def fit_widths(
     parameters[:, DEPTH] = np.log((ground - levels[:, middle - 3 : middle + 3].min(axis=1)).clip(1))
     parameters[:, WIDTH] = np.log(0.85 * guesses.clip(1))
     parameters[:, [BLUR, _PHOTO_BLUR]] = np.log(_USUAL_BLUR)
-    parameters[:, [_DARKENING, _PALENESS]] = _USUAL
+    parameters[:, _DARKENING:] = _USUAL
     parameters[:, _CONTRAST] = np.median(_priors(parameters, ground, is_artery)[:, 1, _ALL]) * -_SPREADS[1]
 
     for number in range(_STEPS):
@@ -75,7 +77,7 @@ def fit_widths(
 
 
 def _priors(parameters: np.ndarray, ground: np.ndarray, is_artery: np.ndarray) -> np.ndarray:
-    """Profiles × 5 × 13: a linear equation for the step from each prior, in units of its standard deviation.
+    """Profiles × 5 × 14: a linear equation for the step from each prior, in units of its standard deviation.
 
     The priors are on blur, depth, reflex, centre and the neighbour's depth. An equation's last term is its right-hand
     side: how far the parameters now are from what the prior expects.
@@ -87,9 +89,11 @@ def _priors(parameters: np.ndarray, ground: np.ndarray, is_artery: np.ndarray) -
     rows[:, 0, [BLUR, _PHOTO_BLUR]] = rows[:, 1, [DEPTH, _CONTRAST]] = 1, -1
     rows[:, 1, WIDTH], rows[:, 1, _DARKENING], rows[:, 1, _PALENESS] = -of[_DARKENING], -size, is_artery
     rows[:, 2, REFLEX] = rows[:, 3, CENTRE] = rows[:, 4, NEIGHBOUR] = 1
-    gaps = of[_PHOTO_BLUR] - of[BLUR], depth - of[DEPTH], -of[REFLEX], -of[CENTRE], 1 - of[NEIGHBOUR]
+    shine = 1 / (1 + (_HALF_REFLEX_WIDTH / np.exp(of[WIDTH])) ** 4)
+    rows[:, 2, _PHOTO_REFLEX] = -shine
+    reflex = shine * of[_PHOTO_REFLEX]
+    gaps = of[_PHOTO_BLUR] - of[BLUR], depth - of[DEPTH], reflex - of[REFLEX], -of[CENTRE], 1 - of[NEIGHBOUR]
     rows[:, :, _ALL] = np.column_stack(gaps)
-    rows[of[REFLEX] < 0, 2] *= _ROUNDING_RARITY
     return rows / _SPREADS[:, None]
 
 
@@ -105,8 +109,8 @@ def _step(parameters: np.ndarray, equations: np.ndarray, priors: np.ndarray, tex
     reduced = system[:, _OWN:, _OWN:] - system[:, _OWN:, :_OWN] @ own
     votes = 1 / (4 + (priors[:, :2, _ALL] ** 2).sum(axis=1))  # as under a Student's t: an odd profile has little say
     pooled = np.average(reduced, axis=0, weights=votes)
-    pull = (0.02 + texture) / _USUAL_SPREAD**2
-    pooled[2:, 2:] += pull * np.column_stack([np.eye(2), _USUAL - parameters[0, _DARKENING:]])
+    pull = (_MIN_TEXTURE + texture) / _USUAL_SPREADS[:, None] ** 2
+    pooled[2:, 2:] += pull * np.column_stack([np.eye(len(_USUAL)), _USUAL - parameters[0, _DARKENING:]])
     shared = np.linalg.solve(pooled[:, :-1], pooled[:, -1])
     shared /= max(1, np.abs(shared).max() / _LONGEST_STEP, -shared[0] / _LONGEST_SHARPENING)
 

@@ -58,13 +58,13 @@ class Canvas:
         outline, places = self.field.outline, self.to_input(points).tolist()
         return self.scale * np.array([cv2.pointPolygonTest(outline, (at.real, at.imag), True) for at in places])
 
-    def along_rays(self, image: np.ndarray, origins: np.ndarray, steps: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Rays × samples: `image`, interpolated at each origin plus `counts` times its step. It is 0 beyond its edges.
+    def along_rays(self, image: np.ndarray, origins: np.ndarray, steps: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Rays × samples: `image`, interpolated at each origin plus each of `times` its step. It is 0 beyond its edges.
 
         `image` has one channel and the size of `source`. `origins` and `steps` are complex, in working pixels.
         """
         rays = np.column_stack([self.to_source(origins), steps / self.scale]).astype(np.complex64).view(np.float32)
-        weights = np.array([np.ones(len(counts)), counts], np.float32)
+        weights = np.array([np.ones(len(times)), times], np.float32)
         batches = np.array_split(rays, len(rays) // _RAYS_AT_ONCE + 1)
         return np.concatenate(
             [cv2.remap(image, each[:, ::2] @ weights, each[:, 1::2] @ weights, cv2.INTER_LINEAR) for each in batches]

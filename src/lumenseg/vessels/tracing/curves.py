@@ -89,12 +89,12 @@ class Curves:
         """Each curve's sum of one value a point."""
         return np.add.reduceat(values, self.first)
 
-    def means(self, index: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Each curve's mean of `values`, taken at the points `index`, leaving out NaN; NaN if it has none."""
+    def means(self, index: np.ndarray, values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """Each curve's weighted mean of `values`, taken at the points `index`, leaving out NaN; NaN if it has none."""
         known = ~np.isnan(values)
-        owner = self.owner[index[known]]
-        counts, sums = (np.bincount(owner, weights, len(self.counts)) for weights in (None, values[known]))
-        return sums / np.where(counts, counts, np.nan)
+        owner, weights = self.owner[index[known]], np.broadcast_to(weights, known.shape)[known]
+        totals, sums = (np.bincount(owner, each, len(self.counts)) for each in (weights, weights * values[known]))
+        return sums / np.where(totals, totals, np.nan)
 
     def parts(self, keep: np.ndarray) -> "Curves":
         """Each run of two or more points at which the bool array `keep` is true, as a curve of its own."""
