@@ -16,7 +16,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import lumenseg
-from lumenseg.datasets.discover import find_samples, guess_task
+from lumenseg.analysis.labelled import guess_task
+from lumenseg.datasets.discover import find_samples
 from lumenseg.datasets.sample import by_dataset
 from lumenseg.media.pictures.masks import read_mask, to_grey
 from lumenseg.media.reader import read_picture
