@@ -2,26 +2,29 @@
 
 Usage: python benchmarks/fit_embedding.py DATA
 
-It reads the training stills of DATA. No clip is used, and CVC-ClinicDB only for the classifier, so that the clips and
-its sequences can check the whitening.
-Run it again whenever the shipped weights change.
+It reads the training stills and training clips of DATA, and prints how well polyps are counted in sequences that the
+whitening was not fitted to. Run it again whenever the shipped weights change.
 """
 
 import argparse
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
+from sequences import Frame, read_clips, read_sequences, shuffled, tracked, true_features
 from sklearn.linear_model import LogisticRegression
 
 import lumenseg
 from lumenseg.analysis.labelled import guess_task
 from lumenseg.datasets.discover import find_samples
 from lumenseg.datasets.sample import by_dataset
+from lumenseg.evaluation.clips.scores import score_clips
 from lumenseg.media.pictures.masks import read_mask, to_grey
 from lumenseg.media.reader import read_picture
-from lumenseg.polyps.embedding import FIT_PATH, pool
+from lumenseg.polyps.embedding import FIT_PATH, EncoderFit, pool
 from lumenseg.store.model import WEIGHTS
 from lumenseg.store.outputs import Outputs
 
@@ -29,7 +32,11 @@ VIEWS = 4  # of each picture: itself, then turned, zoomed, blurred and lit at ra
 EVERY = 3  # of the colonoscopy stills, for the whitening
 EACH_SET = 60  # pictures, for the classifier
 DRAWN = 0.4  # pages and red-outs, for each of those that shows a colon
-BETWEEN_POLYPS = 2  # the weight of the variation between polyps, beside that between views of one
+# The whitening plays down four kinds of variation, the first being that between random views of one still. Beside it:
+WITHIN_SEQUENCES = 2  # between the frames of one polyp
+BETWEEN_POLYPS = 0.5
+BETWEEN_SOURCES = 0.3  # of the sequences from the stills, which would make one endoscope's polyps all look alike
+FOLDS = 5
 RIDGE = 0.03
 
 random = np.random.default_rng(0)
@@ -93,31 +100,65 @@ def red_out(frame: np.ndarray) -> np.ndarray:
     return rgb.clip(0, 255).astype(np.uint8) * (frame.max(axis=2, keepdims=True) > 15)
 
 
-def whitening(polyps: list[np.ndarray]) -> np.ndarray:
-    """`polyps` has views × channels for each. What varies between views of one polyp, or among all, counts for less."""
-    originals = np.array([each[0] for each in polyps])
+def whitening(stills: list[np.ndarray], sequences: list[np.ndarray]) -> np.ndarray:
+    """Each polyp has an array of views × features. The first view of a still is the picture itself."""
+    originals = np.array([each[0] for each in stills])
+    offsets = np.array([each.mean(axis=0) for each in sequences]) - originals.mean(axis=0)
+    covariance = (
+        sum(np.cov(each.T) for each in stills) / len(stills)
+        + WITHIN_SEQUENCES * sum(np.cov(each.T) for each in sequences) / len(sequences)
+        + BETWEEN_POLYPS * np.cov(originals.T)
+        + BETWEEN_SOURCES * offsets.T @ offsets / len(offsets)
+    )
     spread = originals.std(axis=0)
-    within = np.mean([np.cov((each / spread).T) for each in polyps], axis=0)
-    variances, axes = np.linalg.eigh(within + BETWEEN_POLYPS * np.cov((originals / spread).T))
+    variances, axes = np.linalg.eigh(covariance / np.outer(spread, spread))
     return axes / np.sqrt(variances + RIDGE) / spread[:, None]
+
+
+def fitted(stills: list[np.ndarray], sequences: list[list[Frame]], colon: np.ndarray) -> EncoderFit:
+    seen = [true_features(frames) for frames in sequences]
+    pair = [whitening([each[:, part] for each in stills], [each[:, part] for each in seen]) for part in (0, 1)]
+    return EncoderFit(np.mean([each[0] for each in stills], axis=0), np.array(pair, np.float32), colon)
+
+
+def cross_validate(stills: list[np.ndarray], clinic: list[list[Frame]], clips: list[list[Frame]]) -> None:
+    """Leave out every pair of folds in turn, so that any two polyps meet in a recording that the fit has not seen."""
+    recordings = defaultdict(list)
+    for seed, folds in enumerate(itertools.combinations(range(FOLDS), 2)):
+        kept = [each for source in (clinic, clips) for index, each in enumerate(source) if index % FOLDS not in folds]
+        fit, order = fitted(stills, kept, np.empty(0)), np.random.default_rng(seed)
+        for name, source, pieces, fps in (
+            ("CVC-ClinicDB", clinic, 2, 5),
+            ("clips", clips, 2, 25),
+            ("clips", clips, 4, 25),
+        ):
+            left_out = [each for index, each in enumerate(source) if index % FOLDS in folds]
+            for gap_s in (0, 1, 3):
+                recordings[name, pieces].append(tracked(shuffled(left_out, pieces, gap_s * fps, order), fps, fit))
+    for (name, pieces), each in recordings.items():
+        scores = score_clips(each)
+        counts = (f"{key} {scores[key]:.3g}" for key in ("polyps", "polyps_found", "findings_per_polyp", "wrong_joins"))
+        print(f"{name} in {pieces} pieces, {len(each)} recordings: {', '.join(counts)}")
 
 
 def classifier(colons: np.ndarray, others: np.ndarray) -> np.ndarray:
     features = np.concatenate([colons, others])
     mean, spread = features.mean(axis=0), features.std(axis=0)
     is_colon = np.arange(len(features)) < len(colons)
-    fitted = LogisticRegression(C=0.3, class_weight="balanced", max_iter=1000).fit((features - mean) / spread, is_colon)
-    weights = fitted.coef_[0] / spread
-    return np.append(weights, fitted.intercept_[0] - weights @ mean)
+    model = LogisticRegression(C=0.3, class_weight="balanced", max_iter=1000).fit((features - mean) / spread, is_colon)
+    weights = model.coef_[0] / spread
+    return np.append(weights, model.intercept_[0] - weights @ mean)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with colonoscopy stills and fundus photographs")
+    parser.add_argument("data", type=Path, help="a folder with colonoscopy stills and clips, and fundus photographs")
+    data = parser.parse_args().data
     segmenter = lumenseg.load("polyps", threads=1, precision="f32")
     polyps, colons, others = [], [], []
-    found = find_samples(parser.parse_args().data, outputs=Outputs(("disc", "artery"), attributes=("gradable",)))
-    for name, samples in by_dataset(each for each in found if each.split == "train").items():
+    found = find_samples(data, outputs=Outputs(("disc", "artery"), attributes=("gradable",)))
+    datasets = by_dataset(each for each in found if each.split == "train")
+    for name, samples in datasets.items():
         is_colon = guess_task(samples) == "polyps"
         for index in random.permutation(len(samples))[:EACH_SET]:
             rgb = read_picture(samples[index].image).rgb
@@ -131,13 +172,13 @@ def main() -> None:
                 if len(seen) > 2:
                     polyps.append(np.array(seen))
                     colons.append(seen[0])
-    np.savez(
-        FIT_PATH,
-        weights_digest=segmenter.model.files[WEIGHTS],
-        mean=np.mean([each[0] for each in polyps], axis=0),
-        whitening=np.array([whitening([each[:, part] for each in polyps]) for part in (0, 1)], np.float32),
-        colon=classifier(np.array(colons)[:, 1], np.array(others)[:, 1]).astype(np.float32),
-    )
+    colon = classifier(*(np.split(np.array(each)[:, 1], 2, axis=1)[0] for each in (colons, others)))  # on the means
+
+    default = lumenseg.load("polyps", threads=1)
+    clinic, clips = read_sequences(datasets["CVC-ClinicDB"], default), read_clips(data, default)
+    cross_validate(polyps, clinic, clips)
+    fit = fitted(polyps, clinic + clips, colon.astype(np.float32))
+    np.savez(FIT_PATH, weights_digest=segmenter.model.files[WEIGHTS], **vars(fit))
     print(f"{len(polyps)} polyps; {len(colons)} views of a colon and {len(others)} of something else")
 
 

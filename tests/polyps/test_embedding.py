@@ -6,7 +6,7 @@ import pytest
 
 import lumenseg
 from lumenseg.media.video.reader import VideoReader
-from lumenseg.polyps.embedding import fit_for
+from lumenseg.polyps.embedding import fit_for, pool
 from lumenseg.polyps.quality import reconsider
 from lumenseg.polyps.tracks import Tracker
 from lumenseg.store.model import WEIGHTS, open_model
@@ -32,7 +32,7 @@ def test_the_fit_is_for_the_shipped_weights_and_no_others():
 def test_the_runtime_gives_the_features_that_were_fitted(segmenter, fundus):
     """Any other tensor of the same shape lies many deviations from the fit's mean."""
     fit, features = fit_for(segmenter.model), segmenter(fundus).features
-    assert np.std((features.mean(axis=(1, 2)) - fit.mean[1]) @ fit.whitening[1]) < 3
+    assert np.std((pool(features, np.ones(features.shape[1:]))[1] - fit.mean[1]) @ fit.whitening[1]) < 3
     assert fit.colon_score(features) < 0
 
 

@@ -50,10 +50,10 @@ def test_a_region_is_marked_up_to_its_confidence_and_no_further(first, second):
         assert [any(abs(box[0] - region.box[0]) < 5 for box in each) for each in boxes] == [True, False]
 
 
-def test_features_are_averaged_inside_each_region_and_over_the_field():
+def test_features_have_their_mean_and_deviation_inside_each_region_and_over_the_field():
     features = cv2.resize(np.array([[1, 3]], np.float32), (6, 6), interpolation=cv2.INTER_NEAREST)[None]
     regions = sorted(scored(hills(4, 5), (150, 400), features=features)[1], key=lambda region: region.box)
-    np.testing.assert_allclose([region.features[:, 0] for region in regions], [[1, 2], [3, 2]], atol=1e-4)
+    np.testing.assert_allclose([region.features for region in regions], [[[1, 0], [2, 1]], [[3, 0], [2, 1]]], atol=5e-3)
 
 
 def test_summary_counts_all_regions_and_describes_the_largest():

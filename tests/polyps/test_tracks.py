@@ -15,7 +15,7 @@ RATES = pytest.mark.parametrize("fps", [5, 12.5, 25, 60])
 
 def look(seed):
     """An embedding. Those of different seeds are unlike."""
-    vectors = np.random.default_rng(seed).normal(size=(2, 96)).astype(np.float32)
+    vectors = np.random.default_rng(seed).normal(size=(2, 192)).astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
@@ -77,10 +77,12 @@ def test_another_polyp_at_the_same_place_is_another_finding(fps, gap_s):
     assert numbers((1, mark(0, A)), (gap_s,), (1, mark(0, B)), fps=fps) == [1, 2]
 
 
-def test_a_faint_likeness_joins_only_soon_after():
-    alike = 0.57 * A + 0.82 * (B - (A * B).sum(axis=1, keepdims=True) * A)
-    assert numbers((1, mark(0, A)), (1.5,), (2, mark(0, alike))) == [1, 1]
-    assert numbers((1, mark(0, A)), (5,), (2, mark(0, alike))) == [1, 2]
+@pytest.mark.parametrize(("likeness", "findings"), [(0.44, [1, 2]), (0.52, [1, 1])])
+@pytest.mark.parametrize("gap_s", [1.2, 30])
+def test_the_likeness_that_joins_does_not_depend_on_the_gap(likeness, findings, gap_s):
+    across = B - (A * B).sum(axis=1, keepdims=True) * A
+    alike = likeness * A + (1 - likeness**2) ** 0.5 * across / np.linalg.norm(across, axis=1, keepdims=True)
+    assert numbers((1, mark(0, A)), (gap_s,), (2, mark(0, alike))) == findings
 
 
 def test_the_same_surroundings_do_not_make_the_same_polyp():

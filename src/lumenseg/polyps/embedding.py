@@ -19,11 +19,11 @@ _SURROUNDINGS_MAY_ADD = 0.15
 
 @dataclass(frozen=True, eq=False)
 class EncoderFit:
-    """Linear maps of pooled features. Arrays of 2 × channels have the region first, then the whole field.
+    """Linear maps of pooled features. Each pair has the region first, then the whole field.
 
     Attributes:
-        mean: 2 × channels, over the training polyps.
-        whitening: 2 × channels × channels.
+        mean: a pair of vectors as `pool` gives them, over the training polyps.
+        whitening: a pair of square matrices.
         colon: a logistic regression on the whole field's features: a weight for each channel, then the bias.
     """
 
@@ -47,9 +47,14 @@ def fit_for(model: StoredModel) -> EncoderFit | None:
 
 
 def pool(features: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    """Channels × rows × columns → 2 × channels: the mean weighted by `cover` (rows × columns), and the plain mean."""
+    """Channels × rows × columns → 2 × (2 channels): every channel's mean, and then every channel's standard deviation.
+
+    The first row is weighted by `cover` (rows × columns), and the second is over the whole field.
+    """
     flat = features.reshape(len(features), -1)
-    return np.stack([flat @ cover.ravel() / cover.sum(), flat.mean(axis=1)], dtype=np.float32)
+    weights = np.stack([cover.ravel() / cover.sum(), np.full(cover.size, 1 / cover.size)], dtype=np.float32)
+    means, squares = weights @ flat.T, weights @ np.square(flat).T
+    return np.hstack([means, np.sqrt(np.maximum(squares - np.square(means), 0))])
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:

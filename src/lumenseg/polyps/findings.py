@@ -13,11 +13,10 @@ import numpy as np
 from lumenseg.polyps.embedding import similarity
 from lumenseg.polyps.sighting import Sighting, distance
 
-SAME = 0.64
-"""The similarity at which a track joins a finding, however long ago that was seen…"""
-SAME_SOON = 0.5
-"""…and at which it joins one that was last seen at most `SOON_S` before the track started."""
+SAME = 0.48
+"""The similarity at which a track joins a finding, however long ago that was seen."""
 SOON_S = 2.0
+"""Without embeddings, a track joins only a finding that was last seen at most this long before it started."""
 REMEMBERED = 100
 """Only this many findings, those seen last, can be joined, so that memory stays flat."""
 VIEWS = 16
@@ -62,7 +61,7 @@ class Findings:
                 continue
             if embedding is not None:
                 alike = similarity(np.array([known.total, *known.views]), embedding).max()
-                margins[number] = float(alike) - (SAME_SOON if gap_s <= SOON_S else SAME)
+                margins[number] = float(alike) - SAME
             elif abs(gap_s) <= SOON_S and distance(known.last, first) < math.inf:
                 margins[number] = SOON_S - gap_s
         return max(margins.items(), key=lambda item: item[1], default=(None, -math.inf))

@@ -35,7 +35,7 @@ class Region:
         pixels: bool, the size of `box`.
         confidence: the highest minimum confidence at which it is still marked: its own peak probability, or the
             picture's confidence if that is lower.
-        features: the encoder's features as `embedding.pool` averages them, if the model gives any.
+        features: the encoder's features as `embedding.pool` sums them up, if the model gives any.
     """
 
     area_px: int

@@ -2,7 +2,7 @@
 
 from lumenseg.framing.field import Framing
 from lumenseg.media.dicom.segments import ABNORMALITY, Segment
-from lumenseg.polyps.findings import SAME, SAME_SOON, SOON_S
+from lumenseg.polyps.findings import SAME, SOON_S
 from lumenseg.polyps.quality import assess, reconsider, shows_colon
 from lumenseg.polyps.regions import COLUMNS, find_regions, summarise_regions, with_scores
 from lumenseg.polyps.tracks import CONFIRM_S, PATIENCE_S
@@ -48,7 +48,7 @@ POLYPS = Task(
         f"In recordings each region continued the nearest track that it resembled, and a track ended after "
         f"{PATIENCE_S:g} s without a region. A track in view for {CONFIRM_S:g} s and two frames joined an earlier "
         f"finding if they were never in view together and the similarity of their whitened encoder features reached "
-        f"{SAME:g}, or {SAME_SOON:g} within {SOON_S:g} s; otherwise it started a new finding. With a model or device "
+        f"{SAME:g}; otherwise it started a new finding. With a model or device "
         f"other than the default, it joined only a finding seen at about the same place within {SOON_S:g} s."
     ),
 )

@@ -19,11 +19,11 @@ LONE_FRAME_S = 0.5
 """…or in one, where frames are this far apart."""
 DECIDE_S = 1.0
 """A track that resembles an earlier finding, but not enough to join it, starts its own after this long in view."""
-DOUBT = 0.35
+DOUBT = 0.27
 """How far under the similarity that joins a finding a track still resembles it."""
 PATIENCE_S = 1.0
 """A track ends after this long without it."""
-FOLLOW = 0.45
+FOLLOW = 0.38
 """A region nearby continues a track only at this similarity, so that a cut to another polyp starts a new one."""
 RECENT_S = 0.3
 """The time constant of the running mean of embeddings that a region is compared with."""

@@ -131,14 +131,14 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
             label = _read_label(clip.masks[result.index], result.mask.shape)
             if names is not None and label.any() and result.index not in names:
                 raise UsageError(f"{clip.video.stem}{_POLYPS_ENDING} names no polyp for frame {result.index}")
-            true = frozenset(each.id for each in result.tracks if _on_label(each.last.region, label))
+            true = frozenset(each.id for each in result.tracks if on_label(each.last.region, label))
             frames.append(
                 ClipFrame(
                     result.time_s,
                     labelled=bool(label.any()),
                     true=true,
                     false=frozenset(each.id for each in result.tracks) - true,
-                    findings=_findings_of(result.ended),
+                    findings=findings_of(result.ended),
                     clear=result.status == "ok",
                     polyp=names.get(result.index) if names else None,
                 )
@@ -147,10 +147,10 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
         raise UsageError(f"{clip.video}: {error}") from error
     if len(frames) < len(clip.masks):
         raise UsageError(f"{clip.video} has {len(frames)} frames but {len(clip.masks)} masks")
-    return [*frames[:-1], replace(frames[-1], findings={**frames[-1].findings, **_findings_of(tracker.finish())})]
+    return [*frames[:-1], replace(frames[-1], findings={**frames[-1].findings, **findings_of(tracker.finish())})]
 
 
-def _findings_of(tracks: Sequence["Track"]) -> dict[int, int]:
+def findings_of(tracks: Sequence["Track"]) -> dict[int, int]:
     return {each.id: each.finding for each in tracks if each.finding}
 
 
@@ -164,7 +164,7 @@ def _read_label(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     return label
 
 
-def _on_label(region: "Region", label: np.ndarray) -> bool:
+def on_label(region: "Region", label: np.ndarray) -> bool:
     left, top, right, bottom = region.box
     return bool(np.count_nonzero(label[top:bottom, left:right] & region.pixels) >= ON_LABEL * region.area_px)
 
