@@ -20,7 +20,10 @@ _LARGE_PENALTY = 24  # levels taken from the second search, whose false marks co
 _BLOCK = np.ones((7, 7), np.uint8)  # print comes in blocks, so a faint word shares the confidence of one nearby
 _SURE = lowest_level(0.998)
 _MAX_LOOKED_AT, _LOOK_SIDE = 6, 128  # regions in one search; pixels
-_LOOKS = ((2.0, lambda view: cv2.flip(view, -1)), (1.5, cv2.transpose))  # each enlarges, and turns or mirrors
+_LOOKS: tuple[tuple[float, Callable[[np.ndarray], np.ndarray]], ...] = (  # each enlarges, and turns or mirrors
+    (2.0, lambda view: cv2.flip(view, -1)),
+    (1.5, cv2.transpose),
+)
 
 _Network = Callable[[np.ndarray], np.ndarray]
 

@@ -32,7 +32,8 @@ class PrintNetwork:
         with self._lock:
             self._pixels[pixels.shape] += (pixels.size // 3 + _PIXELS_A_CALL) if self._graphs else _PIXELS_TO_REPAY
             shape = pixels.shape if self._pixels[pixels.shape] >= _PIXELS_TO_REPAY else _ANY_SHAPE
-            graph = self._graphs[shape] = self._graphs.pop(shape, None) or _Graph(self._compile(shape))
+            graph = self._graphs.pop(shape) if shape in self._graphs else _Graph(self._compile(shape))
+            self._graphs[shape] = graph
             if len(self._graphs) > _MAX_GRAPHS:
                 oldest = next(iter(self._graphs))
                 del self._graphs[oldest], self._pixels[oldest]

@@ -9,6 +9,7 @@ from functools import cache, partial
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from lumenseg.media.pictures.overlay import resize, shrunk_size
@@ -36,7 +37,8 @@ class Converter:
     def timed(self, frame: av.VideoFrame, time_s: float) -> TimedFrame:
         height, width = frame.height, displayed_width(frame.width, self._pixel_aspect)
         usual = frame.format.name in _PLANAR and frame.colorspace in (_BT709, _UNTAGGED, *_BT601)
-        if not usual or max(height, width) <= REDUCED_SIDE:
+        bottom_up = frame.planes[0].line_size < 0
+        if not usual or bottom_up or max(height, width) <= REDUCED_SIDE:
             return TimedFrame.of(time_s, self._whole(frame), damaged=frame.is_corrupt)
         reduced = upright(_reduced(frame, shrunk_size((height, width), REDUCED_SIDE)), self._matrix)
         shape = (width, height) if swaps_axes(self._matrix) else (height, width)
@@ -60,16 +62,17 @@ def _assumed_colorspace(frame: av.VideoFrame) -> Colorspace | None:
 
 def _reduced(frame: av.VideoFrame, size: tuple[int, int]) -> np.ndarray:
     """A frame of three 8-bit planes → RGB uint8 at this width and height, from one field if it is interlaced."""
-    luma, *chroma = (
-        np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
-        for plane in frame.planes
-    )
-    if frame.interlaced_frame or is_combed(luma):
-        luma, *chroma = (plane[::2] if len(plane) == frame.height else plane for plane in (luma, *chroma))
-    yuv = cv2.merge([resize(plane, size) for plane in (luma, *chroma)])
+    planes = [_as_array(plane) for plane in frame.planes]
+    step = 2 if frame.interlaced_frame or is_combed(planes[0]) else 1
+    yuv = cv2.merge([resize(plane[::step], size) for plane in planes])
     bt709 = frame.colorspace == _BT709 or _assumed_colorspace(frame) is not None
     full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
     return cv2.transform(yuv, _to_rgb(bt709, full_range))
+
+
+def _as_array(plane: VideoPlane) -> np.ndarray:
+    lines = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    return lines[: plane.height, : plane.width]
 
 
 @cache
