@@ -17,14 +17,14 @@ from lumenseg.vessels.calibre.model import PARAMETERS as _OWN
 _ALL = _OWN + 5
 _PHOTO_BLUR, _CONTRAST, _DARKENING, _PALENESS, _PHOTO_REFLEX = range(_OWN, _ALL)
 
-_USUAL = np.array([0.62, 0.55, 0.08])  # darkening, paleness and reflex
-_USUAL_SPREADS = np.array([0.1, 0.1, 0.028])
-_SPREADS = np.array([0.13, 0.3, 0.18, 1.5, 0.5])  # the priors' standard deviations, in the order of `_priors`
+_USUAL = np.array([0.57, 0.53, 0.08])  # darkening, paleness and reflex
+_USUAL_SPREADS = np.array([0.1, 0.1, 0.03])
+_SPREADS = np.array([0.16, 0.2, 0.16, 1.5, 0.5])  # the priors' standard deviations, in the order of `_priors`
 _HALF_REFLEX_WIDTH = 5.0  # a vessel of this width has half of the photograph's reflex, and a thinner one hardly any
 _USUAL_BLUR, _USUAL_WIDTH = 1.5, 6.0
 _GRAIN_SHARE = 1 / 20  # of a sum of squared residuals is one sample's variance, if they are independent
 _TEXTURE_SHARE = 0.6  # the same for the retina's texture, whose errors are alike across a whole profile
-_MIN_TEXTURE = 0.0007  # keeps a slight pull towards `_USUAL` in a picture that has none
+_MIN_TEXTURE = 0.0005  # keeps a slight pull towards `_USUAL` in a picture that has none
 _STEPS = 5
 _LONGEST_STEP = 0.7
 _LONGEST_SHARPENING = 0.2  # walls that turn sharp before they are in place throw the next step far off
