@@ -53,12 +53,13 @@ class Layers:
 
     def in_field(self) -> Row:
         everywhere = np.ones(len(self.tree.centre.lines.points), bool)
-        return {CALIBRE.name(): _mean(self.calibres), **self._measure(None, self._boxed(self.fov), True, everywhere)}
+        return {CALIBRE.name(): _mean(self.calibres), **self._measure(None, self._boxed(self.fov), None, everywhere)}
 
     def in_zone(self, zone: Zone, disc: Disc) -> Row:
         canvas, distances = self.tree.canvas, disc.distances(self.tree.points)
         centre = disc.centre - canvas.corner
-        pixels = _ring(zone, Disc(centre, disc.diameter), canvas.source.shape) & self._boxed(self.fov)
+        pixels = _ring(zone, Disc(centre, disc.diameter), canvas.source.shape)
+        pixels &= self._boxed(self.fov)
         working = _ring(zone, Disc(centre * canvas.scale, disc.diameter * canvas.scale), canvas.inside.shape)
         return self._measure(zone, pixels, working, (zone.inner <= distances) & (distances < zone.outer))
 
@@ -73,7 +74,7 @@ class Layers:
             columns["zone"] = disc.zone_names(self.tree.points[(lines.first + lines.last) // 2])
         return columns
 
-    def _measure(self, zone: Zone | None, region: np.ndarray, working: np.ndarray | bool, on_lines: np.ndarray) -> Row:
+    def _measure(self, zone: Zone | None, region: np.ndarray, working: np.ndarray | None, on_lines: np.ndarray) -> Row:
         """Each layer in a region, given as bools: on the field's box, at the working scale, and on the centre lines."""
         canvas, centre = self.tree.canvas, self.tree.centre
         values: Row = {}
@@ -87,7 +88,9 @@ class Layers:
                 WIDTH: _mean(self.widths_of(kind)[sections]),
                 CALIBRE: _mean(self.calibres_of(kind)[sections]),
                 **tortuosities(lines, centre.bends.parts(points))[0],
-                FRACTAL_DIMENSION: fractal_dimension(self._working[kind] & working),
+                FRACTAL_DIMENSION: fractal_dimension(
+                    self._working[kind] if working is None else self._working[kind] & working
+                ),
             }
             values |= {feature.name(kind, zone): value for feature, value in features.items()}
         return values

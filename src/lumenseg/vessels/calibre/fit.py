@@ -105,15 +105,30 @@ def _step(parameters: np.ndarray, equations: np.ndarray, priors: np.ndarray, tex
     system[:, :_OWN, _ALL] += equations[:, :, _OWN]
 
     # Eliminating each profile's own parameters leaves equations in the photograph's (the Schur complement).
-    own = np.linalg.solve(system[:, :_OWN, :_OWN], system[:, :_OWN, _OWN:])
-    reduced = system[:, _OWN:, _OWN:] - system[:, _OWN:, :_OWN] @ own
+    own = _solved(system[:, :_OWN])
     votes = 1 / (4 + (priors[:, :2, _ALL] ** 2).sum(axis=1))  # as under a Student's t: an odd profile has little say
-    pooled = np.average(reduced, axis=0, weights=votes)
+    votes /= votes.sum()
+    through_own = np.tensordot(system[:, :_OWN, _OWN:_ALL] * votes[:, None, None], own, ((0, 1), (0, 1)))
+    pooled = np.tensordot(votes, system[:, _OWN:, _OWN:], 1) - through_own
     pull = (_MIN_TEXTURE + texture) / _USUAL_SPREADS[:, None] ** 2
     pooled[2:, 2:] += pull * np.column_stack([np.eye(len(_USUAL)), _USUAL - parameters[0, _DARKENING:]])
     shared = np.linalg.solve(pooled[:, :-1], pooled[:, -1])
     shared /= max(1, np.abs(shared).max() / _LONGEST_STEP, -shared[0] / _LONGEST_SHARPENING)
 
-    step = np.column_stack([own[:, :, -1] - own[:, :, :-1] @ shared, np.tile(shared, (len(own), 1))])
+    step = np.column_stack([np.tensordot(own, np.append(-shared, 1), 1), np.tile(shared, (len(own), 1))])
     step[:, DEPTH:] = step[:, DEPTH:].clip(-_LONGEST_STEP, _LONGEST_STEP)
     return step
+
+
+def _solved(systems: np.ndarray) -> np.ndarray:
+    """Solve many small positive definite systems, each given with its right-hand sides as further columns.
+
+    Gaussian elimination on all at once is quicker than `np.linalg.solve`, which calls LAPACK for each.
+    """
+    size, rows = systems.shape[1], systems.transpose(1, 2, 0).copy()
+    for pivot in range(size):
+        rows[pivot, pivot + 1 :] /= rows[pivot, pivot]
+        rows[pivot + 1 :, pivot + 1 :] -= rows[pivot + 1 :, pivot, None] * rows[pivot, pivot + 1 :]
+    for pivot in range(size - 1, 0, -1):
+        rows[:pivot, size:] -= rows[:pivot, pivot, None] * rows[pivot, size:]
+    return rows[:, size:].transpose(2, 0, 1).copy()

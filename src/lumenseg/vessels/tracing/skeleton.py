@@ -7,8 +7,6 @@ A pixel is an index into the flattened mask. Its *code* has bit k set where its 
 from the east, is set. Every mask here has an empty border, so a neighbour's index is always valid.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 _NEIGHBOURS = np.arange(256) >> np.arange(8)[:, None] & 1 == 1  # bool, neighbour × code
@@ -68,26 +66,25 @@ def trace(skeleton: np.ndarray) -> list[np.ndarray]:
     links = _LINKS.take(_codes(skeleton, pixels), axis=1)
     plain = links.sum(axis=0, dtype=np.uint8) == 2
 
-    # A link leads from one pixel to a neighbour. Links are numbered in the order of their places in `links`.
-    places = np.flatnonzero(links)
-    direction, source = np.divmod(places, max(1, len(pixels)))
-    back = np.concatenate([np.flatnonzero(direction == (way + 4) % 8) for way in range(8)])
+    # A link leads from one pixel to a neighbour. Links are numbered by direction, then by pixel.
+    sources = [np.flatnonzero(row) for row in links]
+    source = np.concatenate(sources)
+    numbers = np.split(np.arange(len(source)), np.cumsum([len(each) for each in sources])[:-1])
+    back = np.concatenate(numbers[4:] + numbers[:4])  # opposite links come in the same order
     target = source[back]
     # Given the link by which a plain pixel was reached, the sum of the numbers of its two links gives the other.
-    onward = np.where(plain[target], np.bincount(source, np.arange(len(places))).astype(int)[target] - back, -1)
+    onward = np.where(plain[target], np.bincount(source, np.arange(len(source))).astype(int)[target] - back, -1)
 
-    walked: list[int] = []
-    ends = [0]
-    following, reverse, taken = onward.tolist(), back.tolist(), bytearray(len(places))
+    paths = []
+    following, from_plain, taken = onward.data, plain[source], np.zeros(len(source), bool)
     for on_ring in (False, True):
-        for first in np.flatnonzero((plain[source] == on_ring) & ~np.frombuffer(taken, bool)).tolist():
+        for first in np.flatnonzero((from_plain == on_ring) & ~taken).tolist():
             if not taken[first]:
-                walked.append(reverse[first])  # whose target is the path's first pixel
-                link = first
-                while link != -1 and not taken[link]:
-                    walked.append(link)
-                    taken[link] = taken[reverse[link]] = True
+                walk, link = [back.item(first), first], following[first]  # the link back names the path's first pixel
+                while link != -1 and link != first:
+                    walk.append(link)
                     link = following[link]
-                ends.append(len(walked))
-    visited = pixels[target[walked]]
-    return [visited[start:end] for start, end in pairwise(ends)]
+                links_walked = np.array(walk)
+                taken[links_walked] = taken[back[links_walked]] = True
+                paths.append(pixels[target[links_walked]])
+    return paths
