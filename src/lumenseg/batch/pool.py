@@ -17,6 +17,8 @@ Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
 _MOST_WORKERS = 61 if os.name == "nt" else 1024  # Windows can wait on no more
+# By default glibc returns each picture's arrays to the system, and fetching them again takes a tenth of the time.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 
 def available_cores() -> int:
@@ -51,6 +53,8 @@ def run_in_processes(
 ) -> Generator[tuple[Job, Answer | None], None, None]:
     """Yield each job with its answer, or with None if it ends its process even when it runs alone."""
     waiting, suspects = deque(jobs), deque[Job]()
+    for name, value in _KEEP_MEMORY.items():
+        os.environ.setdefault(name, value)  # a worker reads them as it starts
     while (waiting or suspects) and not cancel.is_set():
         alone = bool(suspects)
         count = 1 if alone else min(workers, _MOST_WORKERS)
