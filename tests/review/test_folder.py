@@ -159,6 +159,15 @@ def test_a_stale_tab_or_a_running_command_is_told_so(photographs):
     assert "reload the page" in stale.json()["detail"]
 
 
+def test_no_mask_is_edited_in_a_table_that_another_release_measured(photographs, monkeypatch):
+    before = photographs.row("a.png")
+    monkeypatch.setattr("lumenseg.batch.mask_review.installed_version", lambda: "99.0")
+    with pytest.raises(InputError, match="run the command on all pictures again"):
+        photographs.decide("a.png", "move", 170, 240)
+    assert photographs.row("a.png") == before
+    assert photographs.decide("a.png", "exclude")["status"] == "excluded"
+
+
 def test_only_the_folders_outputs_can_be_reached(photographs):
     (photographs.out / "cohort.csv").write_text("name\nDoe\n")
     (photographs.out / "masks/link.png").symlink_to(photographs.inputs / "a.png")

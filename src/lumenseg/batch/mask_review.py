@@ -17,6 +17,7 @@ from lumenseg.batch.decisions import MOVE, SWAP_SEGMENT, SWAP_VESSEL, Decision
 from lumenseg.batch.folder import OutputFolder
 from lumenseg.batch.plan import is_stale
 from lumenseg.batch.record import Record
+from lumenseg.batch.request import installed_version
 from lumenseg.batch.results import replace_outputs
 from lumenseg.batch.work import outcome_of
 from lumenseg.errors import InputError
@@ -74,6 +75,11 @@ def undo_edit(folder: OutputFolder, record: Record, task: Task, decision: Decisi
 
 
 def _read_masks(folder: OutputFolder, record: Record) -> dict[str, bytes]:
+    if (release := record.table_settings["lumenseg version"]) != installed_version():
+        raise InputError(
+            f"lumenseg {release} measured it, and this release's numbers would not fit the other rows: "
+            "run the command on all pictures again first, which keeps corrections and decisions"
+        )
     if is_stale(record, folder):
         raise InputError("its masks have changed since they were measured: run the command on its picture again first")
     return {name: _read(folder, record.path(name)) for name in record.measured}

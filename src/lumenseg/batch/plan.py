@@ -114,7 +114,11 @@ def _refuse_to_mix(matches: Matches, wanted: dict[str, str], folder: OutputFolde
             raise UsageError(f"{folder.root} holds results of `lumenseg {command}`: choose another")
     if misfits := [record for record in staying if _has_results(record) and record.table_settings != wanted]:
         first, had = misfits[0].name, misfits[0].table_settings
-        differences = " and ".join(name for name in wanted | had if wanted.get(name) != had.get(name))
+        differences = " and ".join(
+            f"{name} ({had[name]}, not {wanted[name]})" if name == "precision" else name
+            for name in wanted | had
+            if wanted.get(name) != had.get(name)
+        )
         raise UsageError(
             f"{folder.root} holds results made with another {differences} for inputs that this command does not name "
             f"({len(misfits)}, such as {first}): name them too, to redo them, or choose another folder"
