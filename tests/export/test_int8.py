@@ -43,7 +43,7 @@ def test_a_folded_network_keeps_its_answer_with_kernels_that_cannot_overflow(fun
     network = build_network({"architecture": "lfra-net", "fold": 3, "contrast": True, "multiscale": False}).eval()
     squares = [np.ascontiguousarray(fundus[top : top + 48, 20:68]) for top in range(150, 400, 25)]
     graph = trace(network, 48)
-    quantised = quantise(graph, squares)
+    quantised = quantise(graph, squares, thin=False)
     kernels = [array for array in map(onnx.numpy_helper.to_array, quantised.graph.initializer) if array.ndim == 4]
     integers = [kernel.astype(int) for kernel in kernels if kernel.dtype == np.int8]
     assert len(integers) > 20 and max(np.abs(kernel).max() for kernel in integers) <= 64

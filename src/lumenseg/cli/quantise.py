@@ -27,6 +27,7 @@ def quantise(
         raise UsageError(f"{model} cannot be quantised: only a network from lumenseg train, without Mamba, can")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UsageError(f"{out} is not empty: choose another folder")
-    samples = keep_task(find_samples(data, outputs=stored.outputs), stored.task)
-    _, training, validation = cut_samples(samples, parse_recipe(stored.provenance["recipe"], model))
+    recipe = parse_recipe(stored.provenance.get("base_recipe", stored.provenance["recipe"]), model)  # not the branch's
+    samples = keep_task(find_samples(data, outputs=recipe.model_outputs), stored.task)
+    _, training, validation = cut_samples(samples, recipe)
     print(describe_int8(add_int8(stored, training, validation, out)))

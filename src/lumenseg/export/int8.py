@@ -25,14 +25,18 @@ _ANY_SIZE = 2**31
 _FOLD_WEIGHT = 32  # stands for 1. At a scale of 1 OpenVINO would not see that the kernel is quantised.
 
 
-def quantise(model: onnx.ModelProto, squares: Sequence[np.ndarray]) -> onnx.ModelProto:
+def quantise(model: onnx.ModelProto, squares: Sequence[np.ndarray], *, thin: bool) -> onnx.ModelProto:
     """`model` is a stored model's first graph. `squares` are RGB uint8 at its working size.
 
     Kernels keep 7 bits, since without VNNI a processor's sums of 8-bit products overflow.
+
+    `thin` says that the network finds faint lines, which need fine steps more than wide ranges. Otherwise the ranges
+    come from histograms, since any mean over the pictures would clip the logits of the surest polyps.
     """
     # Kernels that are stored in halves or as a sum must become plain constants.
     model = optimizer.optimize(model, input_size_limit=_ANY_SIZE, output_size_limit=_ANY_SIZE)
     images = [np.ascontiguousarray(rgb.transpose(2, 0, 1)[None]) / np.float32(255) for rgb in squares]
+    ranges = RangeEstimatorParametersSet.MEAN_QUANTILE if thin else RangeEstimatorParametersSet.HISTOGRAM
     nncf.set_log_level(logging.ERROR)
     with contextlib.redirect_stdout(io.StringIO()):  # its progress bars
         quantised = nncf.quantize(
@@ -44,8 +48,7 @@ def quantise(model: onnx.ModelProto, squares: Sequence[np.ndarray]) -> onnx.Mode
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 disable_bias_correction=True,  # it is for kernels that are rounded to the nearest step
                 overflow_fix=nncf.OverflowFix.ENABLE,
-                # The default, a mean of the pictures' maxima, would clip the logits of the surest polyps.
-                activations_range_estimator_params=RangeEstimatorParametersSet.HISTOGRAM,
+                activations_range_estimator_params=ranges,
             ),
         )
     round_kernels(model, quantised, images)

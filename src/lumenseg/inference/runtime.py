@@ -40,20 +40,21 @@ class Engine:
         if self.precision not in offered:
             raise UsageError(f"this processor has no precision {precision}; it has {', '.join(offered)} and int8")
         self._settings: dict[str, Any] = {
-            "INFERENCE_PRECISION_HINT": self.precision,
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads or 0,
             "ENABLE_CPU_PINNING": False,  # pinned, every worker process would take the same cores
         }
 
-    def compile(self, graph: ov.Model) -> ov.CompiledModel:
-        return self.core.compile_model(graph, "CPU", self._settings)
+    def compile(self, graph: ov.Model, precision: str | None = None) -> ov.CompiledModel:
+        settings = self._settings | {"INFERENCE_PRECISION_HINT": precision or self.precision}
+        return self.core.compile_model(graph, "CPU", settings)
 
 
 class CompiledNetwork:
     """RGB uint8, size × size × 3 → float32 logits, channels × size × size. Threads may call it at once.
 
-    In the precision "int8", whatever is not quantised runs in the faster float type that the processor has.
+    In the precision "int8", the rest of the first graph runs in float32: bfloat16 would double the masks' error. A
+    second graph runs in `float_precision`, the faster float type that the processor has.
     """
 
     def __init__(self, model: StoredModel, threads: int | None = None, precision: str | None = None) -> None:
@@ -61,14 +62,7 @@ class CompiledNetwork:
             raise UsageError(f"{model.name} has no int8 graph: see `lumenseg quantise --help`")
         quantised = precision == "int8" or bool(not precision and model.int8 and model.int8.default and _IS_X86)
         engine = Engine(threads, None if quantised else precision)
-        try:
-            self._graphs = _compile(model, engine, quantised)
-        except RuntimeError:
-            if not quantised:
-                raise
-            # OpenVINO cannot sum an int8 and a bf16 convolution, as multiscale blocks do. Plain bf16 is then quickest.
-            engine, quantised = (Engine(threads, "f32"), True) if precision else (engine, False)
-            self._graphs = _compile(model, engine, quantised)
+        self._graphs = _compile(model, engine, quantised)
         self.precision, self.float_precision = "int8" if quantised else engine.precision, engine.precision
         self.threads = int(self._graphs[0].get_property("INFERENCE_NUM_THREADS"))
         self._scans = model.scans
@@ -157,7 +151,10 @@ def _compile(model: StoredModel, engine: Engine, quantised: bool) -> list[ov.Com
         _output_features(graphs[0], [1, 96, model.size // 16, model.size // 16])
     read = {FIRST_CLASS, *(name for scan in model.scans for name in (*scan.inputs, scan.output))}  # as float32
     crossing = {name for graph in graphs[1:] for port in graph.inputs for name in port.names} - read
-    return [engine.compile(adapt_ends(graph, crossing, engine.precision, quantised)) for graph in graphs]
+    return [
+        engine.compile(adapt_ends(graph, crossing, engine.precision, int8), "f32" if int8 else engine.precision)
+        for graph, int8 in zip(graphs, (quantised, False), strict=False)
+    ]
 
 
 def _output_features(graph: ov.Model, shape: list[int]) -> None:

@@ -34,7 +34,7 @@ def add_int8(model: StoredModel, training: Sequence[Sample], validation: Sequenc
     for sample in _spread(training, min(_CALIBRATION_PIXELS // model.size**2, _MAX_CALIBRATION_PICTURES)):
         rgb = read_named(read_picture, sample.image).rgb
         squares.append(Crop(find_field(rgb, framing), model.size, framing.stretch).enter(rgb))
-    graph = quantise(onnx.load_from_string(model.read(model.graphs[0])), squares)
+    graph = quantise(onnx.load_from_string(model.read(model.graphs[0])), squares, thin=task_of(model).thin)
     files = {name: model.read(name) for name in model.files} | {_GRAPH: graph.SerializeToString()}
     manifest = json.loads((model.folder / MANIFEST).read_bytes())
     with tempfile.TemporaryDirectory() as trial:
