@@ -75,12 +75,18 @@ def test_quantise_copies_a_released_model_with_an_int8_graph_and_stays_offline(t
 
 @pytest.mark.parametrize(("default", "x86", "expected"), [(True, 1, True), (False, 1, False), (True, 0, False)])
 def test_int8_is_the_default_only_where_it_was_right_and_is_measured(default, x86, expected, tmp_path, monkeypatch):
-    folder = shutil.copytree(open_model("polyps").folder, tmp_path / "model")
+    folder = shutil.copytree(open_model("vessels").folder, tmp_path / "model")
     manifest = json.loads((folder / MANIFEST).read_text())
     manifest["int8"]["default"] = default
     (folder / MANIFEST).write_text(json.dumps(manifest))
     monkeypatch.setattr(runtime, "_IS_X86", x86)
     assert (lumenseg.load(folder).precision == "int8") == expected
+
+
+def test_polyps_runs_in_int8_only_without_bfloat16(monkeypatch):
+    monkeypatch.setattr(runtime, "_IS_X86", True)
+    assert lumenseg.load("polyps").precision == ("bf16" if runtime.Engine().precision == "bf16" else "int8")
+    assert runtime._prefers_int8(open_model("polyps"), runtime.Engine(precision="f32"))
 
 
 def test_a_close_call_on_the_minimum_confidence_is_decided_in_float(fundus):

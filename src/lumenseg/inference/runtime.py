@@ -60,8 +60,8 @@ class CompiledNetwork:
     def __init__(self, model: StoredModel, threads: int | None = None, precision: str | None = None) -> None:
         if precision == "int8" and not model.int8:
             raise UsageError(f"{model.name} has no int8 graph: see `lumenseg quantise --help`")
-        quantised = precision == "int8" or bool(not precision and model.int8 and model.int8.default and _IS_X86)
-        engine = Engine(threads, None if quantised else precision)
+        engine = Engine(threads, None if precision == "int8" else precision)
+        quantised = precision == "int8" if precision else _prefers_int8(model, engine)
         self._graphs = _compile(model, engine, quantised)
         self.precision, self.float_precision = "int8" if quantised else engine.precision, engine.precision
         self.threads = int(self._graphs[0].get_property("INFERENCE_NUM_THREADS"))
@@ -142,6 +142,12 @@ class _Pass:
                     request.set_tensor(port, tensors[known.pop()])
                 tensors |= dict.fromkeys(port.names, request.get_tensor(port))
         self.arrays = {name: tensor.data for name, tensor in tensors.items()}
+
+
+def _prefers_int8(model: StoredModel, engine: Engine) -> bool:
+    """The mobile encoder's layers are so small that bfloat16 runs them as quickly, and it loads sooner."""
+    as_quick = engine.precision == "bf16" and model.network.get("encoder") == "mobile"
+    return bool(model.int8 and model.int8.default) and _IS_X86 and not as_quick
 
 
 def _compile(model: StoredModel, engine: Engine, quantised: bool) -> list[ov.CompiledModel]:
