@@ -71,7 +71,7 @@ def test_a_shipped_model_was_made_by_its_recipe_and_can_be_fine_tuned(name):
         return parse_recipe(model.provenance[key] | {"all_pictures": False}, name)
 
     model = open_model(name)
-    made_by = load_recipe({"polyps": "polyps-gpu", "vessels": "artery-vein"}.get(name, name))
+    made_by = load_recipe({"polyps": "polyps-gpu", "vessels": "artery-vein-longer"}.get(name, name))
     if made_by.has_branch:
         assert recorded("base_recipe") == load_recipe(name)
         made_by = made_by.changed({"network": {"base": load_recipe(name).network}})
