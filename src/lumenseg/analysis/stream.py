@@ -152,12 +152,13 @@ def _analyse_frame(
     model = segmenter.model
     enough = seen.resized(frame.reduced.shape).diameter >= _OVERSAMPLING * model.size
     rgb = frame.reduced if enough else frame.rgb
-    quality = assess(rgb, seen.resized(rgb.shape), maybe_fundus=False)
+    seen_in_rgb = seen.resized(rgb.shape)
+    quality = assess(rgb, seen_in_rgb, maybe_fundus=False)
     field = seen if quality.wrong_kind else steady.update(seen, frame.time_s)
     prediction = settings.applied_to(segmenter(rgb, field.resized(rgb.shape)))
     prediction.crop = replace(prediction.crop, field=field)  # so that its mask is made at the frame's own size
     if not quality.wrong_kind and colon_score(prediction, model) <= 0:
-        quality = assess(rgb, seen.resized(rgb.shape))
+        quality = assess(rgb, seen_in_rgb)
     return reconsider(quality, prediction, model) if quality.wrong_kind else quality, prediction
 
 

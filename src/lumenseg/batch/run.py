@@ -131,13 +131,15 @@ def _load(request: Request) -> "Segmenter | None":
 
 def _in_precision_begun_with(request: Request, segmenter: "Segmenter", folder: OutputFolder) -> "Segmenter":
     """A study that is resumed on another processor keeps its precision, unless one is named or it cannot run here."""
+    if request.precision:
+        return segmenter
     now = table_settings(request, segmenter)
     begun = Counter(
         settings["precision"]
         for settings in (record.table_settings for record in folder.ledger.records())
         if settings | {"precision": segmenter.precision} == now
     )
-    if request.precision or not begun or (precision := begun.most_common(1)[0][0]) == segmenter.precision:
+    if not begun or (precision := begun.most_common(1)[0][0]) == segmenter.precision:
         return segmenter
     try:
         return _load(replace(request, precision=precision)) or segmenter
