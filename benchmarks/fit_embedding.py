@@ -14,7 +14,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from sequences import Frame, read_clips, read_sequences, shuffled, tracked, true_features
+from sequences import STILLS_FPS, Frame, read_clips, read_sequences, shuffled, tracked, true_features
 from sklearn.linear_model import LogisticRegression
 
 import lumenseg
@@ -128,7 +128,7 @@ def cross_validate(stills: list[np.ndarray], clinic: list[list[Frame]], clips: l
         kept = [each for source in (clinic, clips) for index, each in enumerate(source) if index % FOLDS not in folds]
         fit, order = fitted(stills, kept, np.empty(0)), np.random.default_rng(seed)
         for name, source, pieces, fps in (
-            ("CVC-ClinicDB", clinic, 2, 5),
+            ("CVC-ClinicDB", clinic, 2, STILLS_FPS),
             ("clips", clips, 2, 25),
             ("clips", clips, 4, 25),
         ):

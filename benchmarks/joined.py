@@ -13,7 +13,7 @@ import av
 import cv2
 import numpy as np
 
-from lumenseg.evaluation.clips.evaluate import Clip, find_clips
+from lumenseg.datasets.clips import Clip, find_clips
 from lumenseg.media.pictures.masks import encode_mask, read_mask, to_grey
 from lumenseg.media.tables import write_table
 from lumenseg.media.video.frames import NOMINAL_FPS

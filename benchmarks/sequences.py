@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from lumenseg.analysis.stream import segment_frames
+from lumenseg.datasets.clips import find_clips
 from lumenseg.datasets.sample import Sample
-from lumenseg.evaluation.clips.evaluate import find_clips, findings_of, on_label
+from lumenseg.evaluation.clips.evaluate import findings_of, on_label
 from lumenseg.evaluation.clips.scores import ClipFrame
 from lumenseg.inference.segmenter import Segmenter
 from lumenseg.media.pictures.masks import read_mask
@@ -22,6 +23,7 @@ from lumenseg.polyps.sighting import Sighting
 from lumenseg.polyps.tracks import Tracker
 
 TRAINING_CLIPS = [f"seq{number}" for number in (2, 3, 4, 6, 8, 9, 12, 15)]
+STILLS_FPS = 5  # CVC-ClinicDB kept only frames that lie far apart
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def read_clips(data: Path, segmenter: Segmenter) -> list[list[Frame]]:
 def _segmented(name: str, frames: Iterable | Path, masks: Iterable[Path], segmenter: Segmenter) -> list[Frame]:
     return [
         Frame(name if label.any() else None, result.sightings, [on_label(each, label) for each in result.regions])
-        for result, label in zip(segment_frames(frames, segmenter), map(read_mask, masks), strict=True)
+        for result, label in zip(segment_frames(frames, segmenter, fps=STILLS_FPS), map(read_mask, masks), strict=True)
     ]
 
 

@@ -22,7 +22,7 @@ import cv2
 import numpy as np
 import psutil
 
-from lumenseg.evaluation.clips.evaluate import find_clips
+from lumenseg.datasets.clips import find_clips
 from lumenseg.media.video.reader import VideoReader
 
 FPS = 25

@@ -59,7 +59,7 @@ def yellow(rgb):
 
 class YellowSegmenter:
     main_classes, companion, threads = ("polyp",), None, 1
-    model = SimpleNamespace(task="polyps", size=128, threshold=0.5, min_confidence=0)
+    model = SimpleNamespace(task="polyps", size=128, threshold=0.5, min_confidence=0, trained_on=frozenset())
 
     def __init__(self, delay_s=0.0, marks=True):
         self.delay_s, self.marks = delay_s, marks

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from lumenseg.datasets.clips import find_clips
 from lumenseg.errors import UsageError
-from lumenseg.evaluation.clips.evaluate import evaluate_clips, find_clips
+from lumenseg.evaluation.clips.evaluate import evaluate_clips
 from lumenseg.evaluation.clips.scores import ClipFrame, score_clips
 from lumenseg.media.pictures.masks import encode_mask
 

@@ -14,6 +14,7 @@ from lumenseg.inference.result import Result
 from lumenseg.inference.segmenter import Segmenter
 from lumenseg.media.video.frames import NOMINAL_FPS, TimedFrame
 from lumenseg.polyps.embedding import fit_for
+from lumenseg.polyps.memory import FrameMemory
 from lumenseg.polyps.quality import assess, colon_score, reconsider
 from lumenseg.polyps.regions import Region, find_regions, with_scores
 from lumenseg.polyps.sighting import Sighting
@@ -127,7 +128,7 @@ def segment_frames(
 def _analyse(
     frames: Iterable[TimedFrame], segmenter: Segmenter, settings: Settings
 ) -> Generator[FrameResult, None, None]:
-    steady, framing, index = SteadyField(), task_of(segmenter.model).framing, -1
+    steady, memory, framing, index = SteadyField(), FrameMemory(), task_of(segmenter.model).framing, -1
     for frame in frames:
         index += 1 + len(frame.dropped_s)
         seen = find_field(frame.reduced, framing, frame.shape)
@@ -136,6 +137,8 @@ def _analyse(
             quality, prediction = _analyse_frame(frame, seen, steady, segmenter, settings)
         if prediction is None or quality.wrong_kind:
             prediction, seen = None, Field.whole(seen.shape, found=False)
+        else:
+            prediction = memory.steadied(prediction, frame.time_s)
         status = _status(frame, quality)
         field = prediction.field if prediction else steady.update(seen, frame.time_s)
         sightings = [

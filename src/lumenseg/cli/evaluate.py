@@ -12,7 +12,7 @@ from typer import Argument, Option
 from lumenseg.errors import UsageError
 
 if TYPE_CHECKING:
-    from lumenseg.evaluation.clips.evaluate import Clip
+    from lumenseg.datasets.clips import Clip
     from lumenseg.evaluation.evaluate import Evaluation
     from lumenseg.evaluation.pictures.cases import Protocol
     from lumenseg.evaluation.pictures.predictors import Predictor
@@ -60,9 +60,9 @@ def evaluate(
 
     import lumenseg
     from lumenseg.analysis.labelled import guess_task, keep_task
+    from lumenseg.datasets.clips import find_clips
     from lumenseg.datasets.discover import NoSamples, find_samples
     from lumenseg.datasets.splits import describe
-    from lumenseg.evaluation.clips.evaluate import find_clips
     from lumenseg.evaluation.output import folder as outputs
     from lumenseg.evaluation.output.printout import format_scores
     from lumenseg.evaluation.output.tables import to_document
@@ -140,7 +140,8 @@ def _score_clips(
     data: Path, clips: Sequence["Clip"], segmenter: "Segmenter", settings: "Settings", out: Path | None, as_json: bool
 ) -> None:
     from lumenseg.analysis.tasks import task_of
-    from lumenseg.evaluation.clips.evaluate import check_paired, evaluate_clips
+    from lumenseg.datasets.clips import check_paired
+    from lumenseg.evaluation.clips.evaluate import evaluate_clips
     from lumenseg.evaluation.output.folder import start_folder, write_scores
     from lumenseg.evaluation.output.printout import format_clip_scores
 

@@ -1,19 +1,30 @@
 """`lumenseg train`."""
 
+import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from lumenseg.errors import UsageError, needs_extra
 
+if TYPE_CHECKING:
+    from lumenseg.datasets.sample import Sample
+    from lumenseg.store.outputs import Outputs
+
 
 def train(
-    data: Annotated[Path, Argument(help="A public data set, a folder with images/ and masks/, or a manifest CSV.")],
+    data: Annotated[
+        Path, Argument(help="A public data set, a folder with images/ and masks/, a manifest CSV, or clips.")
+    ],
     out: Annotated[Path, Option("--out", "-o", metavar="RUN", help="The run's folder. The same command resumes it.")],
     recipe: Annotated[str | None, Option(help="A shipped recipe or a TOML file. By default, the task's own.")] = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")] = None,
+    clips: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Also train on this labelled clip, or folder of them. Repeatable."),
+    ] = None,
     classes: Annotated[
         str | None, Option(metavar="NAME=VALUE,...", help="The labels' classes: artery=1,vein=2, or artery=red.")
     ] = None,
@@ -28,12 +39,13 @@ def train(
     ] = None,
     device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
 ) -> None:
-    """Train a model on labelled pictures."""
+    """Train a model on labelled pictures or clips."""
     if minutes is not None and not minutes > 0:
         raise UsageError("--minutes must be above 0")
     with needs_extra("train"):
         from lumenseg.analysis.labelled import keep_task
-        from lumenseg.datasets.discover import find_samples
+        from lumenseg.datasets.clips import frames_as_samples, named_clips
+        from lumenseg.datasets.discover import find_samples, holds_only_clips
         from lumenseg.media.pictures.classes import parse_classes
         from lumenseg.networks.device import check_device
         from lumenseg.store.model import open_model
@@ -44,12 +56,21 @@ def train(
         check_device(device)
     model = open_model(start) if start else None
     coding = parse_classes(classes) if classes is not None else None
-    find = partial(find_samples, data, group_pattern=group_pattern, only=only or (), classes=coding)
-    # The labels choose the recipe unless it is named, and its outputs then choose which of a manifest's columns count.
-    first = [] if recipe else find(outputs=model.outputs if model else None)
-    chosen = choose_recipe(first, recipe, model, coding.names if coding else ())
-    samples = find(outputs=chosen.model_outputs)
-    chosen = chosen.changed({} if seed is None else {"seed": seed})
-    chosen = chosen.changed({"all_pictures": True} if all_pictures else {})
-    run.train(keep_task(samples, chosen.task), chosen, out, start=model, minutes=minutes, cpu=device == "cpu")
+    find_stills = partial(find_samples, data, group_pattern=group_pattern, only=only or (), classes=coding)
+    paths = clips or []
+    if only_clips := holds_only_clips(data):
+        paths = [data, *paths]
+    with tempfile.TemporaryDirectory() as scratch:  # not in the run's folder, which people share: frames can hold names
+        frames = frames_as_samples(named_clips(paths), Path(scratch), coding)
+
+        def find(outputs: "Outputs | None") -> list["Sample"]:
+            return frames if only_clips else find_stills(outputs=outputs) + frames
+
+        # The labels choose the recipe unless it is named, and its outputs then choose a manifest's columns.
+        first = [] if recipe else find(model.outputs if model else None)
+        chosen = choose_recipe(first, recipe, model, coding.names if coding else ())
+        chosen = chosen.changed({} if seed is None else {"seed": seed})
+        chosen = chosen.changed({"all_pictures": True} if all_pictures else {})
+        samples = keep_task(find(chosen.model_outputs), chosen.task)
+        run.train(samples, chosen, out, start=model, minutes=minutes, cpu=device == "cpu")
     run.console.print(f"use it with: lumenseg {chosen.task} INPUT -o OUT --model {out}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from lumenseg.datasets.clips import find_clips
 from lumenseg.datasets.folders import Folder
 from lumenseg.datasets.manifest import MANIFEST_NAME, check_listed, join_rows, listed_above, read_manifest
 from lumenseg.datasets.names import fold, simplify, stem
@@ -47,6 +48,16 @@ def find_samples(
     samples = check_listed(join_rows(_only(listed, only))) if listed else _only(_read_tree(data, outputs), only)
     samples = [replace(sample, classes=classes) if classes and sample.mask_known else sample for sample in samples]
     return _regroup(samples, group_pattern, data if data.is_dir() else data.parent) if group_pattern else samples
+
+
+def holds_only_clips(data: Path) -> bool:
+    """Whether `data` is a labelled clip, or a folder with such clips and no labelled pictures."""
+    if not (clips := find_clips(data)) or data.is_file():
+        return bool(clips)
+    try:
+        return not find_samples(data)
+    except NoSamples:
+        return True
 
 
 def _read_tree(root: Path, outputs: Outputs | None) -> list[Sample]:

@@ -107,12 +107,12 @@ class Result:
 
     @cached_property
     def points(self) -> dict[str, Point]:
-        return {name: self._point(self._channel(name)) for name in self._outputs.points}
+        return {name: self._point(self.logits(name)) for name in self._outputs.points}
 
     @cached_property
     def attributes(self) -> dict[str, float]:
         """Attribute → the probability that it holds for the whole picture."""
-        return {name: _sigmoid(self._channel(name).mean()) for name in self._outputs.attributes}
+        return {name: _sigmoid(self.logits(name).mean()) for name in self._outputs.attributes}
 
     def marked_up_to(self) -> np.ndarray:
         """Uint8 levels. Cut at any threshold's level, they give `mask` at that threshold."""
@@ -124,11 +124,17 @@ class Result:
         """Class → uint8 levels, in the working square of `crop`."""
         return self._by_class("square", self._square)
 
-    def _channel(self, name: str) -> np.ndarray:
+    def logits(self, name: str) -> np.ndarray:
+        """Float32, in the working square of `crop`: the network's answer for one class, point or attribute."""
         return self._logits[self._outputs.channels.index(name)]
 
+    def shifted(self, shifts: Mapping[str, np.ndarray]) -> "Result":
+        """A copy in which each of the `shifts` is added to the logits of its class."""
+        logits = [self.logits(name) + shifts.get(name, 0) for name in self._outputs.channels]
+        return Result(self.crop, logits, self._outputs, self.operating_point, self.main_classes, self.features)
+
     def _square(self, name: str) -> np.ndarray:
-        levels, parent = to_levels(self._channel(name)), self._outputs.within.get(name)
+        levels, parent = to_levels(self.logits(name)), self._outputs.within.get(name)
         return cv2.min(levels, self.squares[parent]) if parent else levels
 
     def _probability(self, name: str) -> np.ndarray:

@@ -14,6 +14,7 @@ from lumenseg.training.recipe import Recipe, load_recipe, parse_recipe
 _FINE_TUNING: dict[str, Any] = {
     "steps": 1500,
     "validation_share": 0.2,
+    "validate_on_unseen": True,
     "validations": 10,
     "all_pictures": False,
     "teacher": None,
@@ -46,7 +47,8 @@ def choose_recipe(
         raise UsageError(f"{start.name} finds {start.task}, but the recipe {name} is for {recipe.task}")
     if not own.has_branch:
         network = recipe.network | {"base": start.network} if recipe.has_branch else start.network
-        return _with_classes(recipe if name else _gentler(recipe), classes).changed({"network": network})
+        recipe = recipe if name else _gentler(recipe).changed({"threshold": "validation"})
+        return _with_classes(recipe, classes).changed({"network": network})
 
     if not name:
         return _fine_tuning_with_branch(samples, own, start, classes)

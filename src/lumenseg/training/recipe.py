@@ -139,6 +139,7 @@ class Recipe(_Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.1
     empty_validation_share: Annotated[float, Field(gt=0, lt=1)] | None = None
+    validate_on_unseen: bool = False
     validations: PositiveInt = 10
     all_pictures: bool = False
     threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["validation"] = "validation"

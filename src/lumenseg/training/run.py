@@ -29,6 +29,7 @@ from lumenseg.training.recipe import Recipe, parse_recipe, shipped_digest
 from lumenseg.training.reporting import console, describe_validation
 
 _CUT_SEED = 0  # not the recipe's, so that runs with different seeds are validated on the same pictures
+_MIN_UNSEEN = 20  # validation pictures with a label file
 
 
 def train(
@@ -48,7 +49,6 @@ def train(
     recipe, origin = _as_begun(recipe, start, run)
     main_class, outputs = TASKS[recipe.task].main_class, recipe.model_outputs
     samples, training, validation = cut_samples(samples, recipe)
-    console.print(f"training on {counted(len(training), 'picture')}, validating on {len(validation)} from other groups")
     if kept := [name for name in outputs.classes if name not in recipe.trained_classes]:
         console.print(f"it learns {', '.join(recipe.trained_classes)}, and does not learn {', '.join(kept)}")
     labelled = set().union(*(labelled_for(sample, main_class) | dict(sample.boxes).keys() for sample in training))
@@ -56,6 +56,10 @@ def train(
         raise UsageError(f"no training picture is labelled for {', '.join(lacking)}: see --classes and docs/data.md")
     fit = Fit(recipe, run, accelerator, start)
     hashes = check_samples(samples, console.print)
+    if start and recipe.validate_on_unseen:
+        seen = [sample for sample in training + validation if hashes[sample] in start.trained_on]
+        training, validation = _cut_unseen(samples, seen, recipe) or (training, validation)
+    console.print(f"training on {counted(len(training), 'picture')}, validating on {len(validation)} from other groups")
     check_apart(training, validation, hashes)
 
     identity = {
@@ -109,6 +113,20 @@ def cut_samples(samples: Sequence[Sample], recipe: Recipe) -> tuple[list[Sample]
     if not training or not validation:
         raise UsageError("training needs pictures from at least two groups outside the test split")
     return samples, training, validation
+
+
+def _cut_unseen(
+    samples: Sequence[Sample], seen: Sequence[Sample], recipe: Recipe
+) -> tuple[list[Sample], list[Sample]] | None:
+    """Validate on no group of the pictures `seen`, which favour the starting weights. None if too few are left."""
+    groups = {(sample.dataset, sample.group) for sample in seen if sample.split != "validation"}
+    unseen = [sample for sample in samples if (sample.dataset, sample.group) not in groups]
+    held = cut_validation(unseen, recipe.validation_share, _CUT_SEED, recipe.empty_validation_share)[1]
+    if not seen or sum(bool(sample.label_files) for sample in held) < _MIN_UNSEEN:
+        return None
+    console.print(f"the starting model knows {counted(len(seen), 'picture')} already, so others validate")
+    apart = set(held)
+    return [sample for sample in samples if sample.split != "test" and sample not in apart], held
 
 
 def _base_provenance(start: StoredModel, own: dict[str, Any]) -> dict[str, Any]:

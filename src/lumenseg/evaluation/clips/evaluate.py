@@ -1,21 +1,19 @@
 """Score labelled clips: frame sensitivity, time to first detection, false alarms a minute, and the count of polyps.
 
-A clip is a recording `NAME.mp4` beside a folder `NAME_masks/` with one numbered mask for every frame. It shows one
-polyp, unless a table `NAME_polyps.csv` says which frames show which.
+A clip shows one polyp, unless a table `NAME_polyps.csv` beside it says which frames show which.
 """
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lumenseg.datasets.clips import Clip
+from lumenseg.datasets.sample import pixel_hash
 from lumenseg.errors import InputError, UsageError
 from lumenseg.evaluation.clips.scores import ON_LABEL, PROTOCOL, ClipFrame, score_clips
-from lumenseg.media.files import is_litter
-from lumenseg.media.kind import Kind, kind_by_name, kind_of
 from lumenseg.media.pictures.masks import read_mask
 from lumenseg.media.tables import read_numbered_table, write_table
 
@@ -24,44 +22,7 @@ if TYPE_CHECKING:
     from lumenseg.polyps.regions import Region
     from lumenseg.polyps.tracks import Track
 
-_MASKS_ENDING = "_masks"
 _POLYPS_ENDING = "_polyps.csv"
-
-
-@dataclass(frozen=True)
-class Clip:
-    name: str
-    video: Path
-    masks: tuple[Path, ...]
-
-
-def find_clips(data: Path) -> list[Clip]:
-    """The labelled clips in the folder `data` and below it, or the one clip that `data` is. Empty if none."""
-    root = data if data.is_dir() else data.parent
-    clips = []
-    for folder in sorted(root.rglob("*") if data.is_dir() else root.glob("*")):
-        if not (folder.name.lower().endswith(_MASKS_ENDING) and folder.is_dir()):
-            continue
-        if any(is_litter(Path(part)) for part in folder.relative_to(root).parts):
-            continue
-        stem = folder.name[: -len(_MASKS_ENDING)].casefold()
-        beside = sorted(folder.parent.iterdir()) if data.is_dir() else [data]
-        videos = [path for path in beside if path.stem.casefold() == stem and kind_of(path) is Kind.RECORDING]
-        if len(videos) > 1:
-            raise UsageError(f"{folder} could label either {videos[0].name} or {videos[1].name}; keep one of them")
-        clips += [Clip(video.relative_to(root).as_posix(), video, _numbered_masks(folder)) for video in videos]
-    return clips
-
-
-def check_paired(clips: Sequence[Clip]) -> None:
-    """Stop at a recording without masks, or masks without a recording, that lies beside any of `clips`."""
-    paired = {path for clip in clips for path in (clip.video, clip.masks[0].parent)}
-    for folder in sorted({clip.video.parent for clip in clips}):
-        for path in sorted(path for path in set(folder.iterdir()) - paired if not is_litter(Path(path.name))):
-            if path.is_dir() and path.name.lower().endswith(_MASKS_ENDING):
-                raise UsageError(f"unpaired folder: {path} has no recording of its name")
-            if kind_of(path) is Kind.RECORDING:
-                raise UsageError(f"unpaired file: {path} has no folder {path.stem}{_MASKS_ENDING}")
 
 
 def evaluate_clips(
@@ -80,24 +41,6 @@ def evaluate_clips(
         flat = [_flatten(row) | {"protocol": described} for row in rows]
         write_table(out / "clips.csv", list(flat[0]), flat)
     return {**score_clips(list(frames.values())), "clips": rows, "protocol": described}
-
-
-def _numbered_masks(folder: Path) -> tuple[Path, ...]:
-    """The masks in the order of the last number in their names, which must run without a gap."""
-    numbered: dict[int, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if is_litter(path) or kind_by_name(path) is not Kind.PICTURE:
-            continue
-        if not (numbers := re.findall(r"\d+", path.stem)):
-            raise UsageError(f"{path} has no frame number in its name")
-        if (other := numbered.setdefault(int(numbers[-1]), path)) != path:
-            raise UsageError(f"{other} and {path.name} label the same frame")
-    if not numbered:
-        raise UsageError(f"{folder} holds no masks")
-    order = range(min(numbered), min(numbered) + len(numbered))
-    if missing := [number for number in order if number not in numbered]:
-        raise UsageError(f"{folder} has no mask numbered {missing[0]}; a frame without a polyp needs an empty one")
-    return tuple(numbered[number] for number in order)
 
 
 def _polyp_names(clip: Clip) -> dict[int, str] | None:
@@ -126,9 +69,7 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
     frames: list[ClipFrame] = []
     try:
         for result in track(clip.video, segmenter, min_confidence=min_confidence, tracker=tracker):
-            if result.index >= len(clip.masks):
-                raise UsageError(f"{clip.video} has more frames than its {len(clip.masks)} masks")
-            label = _read_label(clip.masks[result.index], result.mask.shape)
+            label = _read_label(clip.mask_of(result.index), result.mask.shape)
             if names is not None and label.any() and result.index not in names:
                 raise UsageError(f"{clip.video.stem}{_POLYPS_ENDING} names no polyp for frame {result.index}")
             true = frozenset(each.id for each in result.tracks if on_label(each.last.region, label))
@@ -141,12 +82,12 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
                     findings=findings_of(result.ended),
                     clear=result.status == "ok",
                     polyp=names.get(result.index) if names else None,
+                    trained_on=pixel_hash(result.rgb) in segmenter.model.trained_on,
                 )
             )
     except InputError as error:
         raise UsageError(f"{clip.video}: {error}") from error
-    if len(frames) < len(clip.masks):
-        raise UsageError(f"{clip.video} has {len(frames)} frames but {len(clip.masks)} masks")
+    clip.check_ended(len(frames))
     return [*frames[:-1], replace(frames[-1], findings={**frames[-1].findings, **findings_of(tracker.finish())})]
 
 

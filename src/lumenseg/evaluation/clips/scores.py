@@ -29,6 +29,7 @@ class ClipFrame:
         true, false: the ids of its regions' tracks.
         findings: a track's id → its finding's number, for the tracks that ended here.
         polyp: the name of the labelled polyp; None in a clip that does not name its polyps.
+        trained_on: whether the model was trained on this very frame.
     """
 
     time_s: float
@@ -38,6 +39,7 @@ class ClipFrame:
     findings: Mapping[int, int] = field(default_factory=dict)
     clear: bool = True
     polyp: str | None = None
+    trained_on: bool = False
 
 
 def score_clips(clips: Sequence[Sequence[ClipFrame]]) -> dict[str, Any]:
@@ -49,11 +51,17 @@ def score_clips(clips: Sequence[Sequence[ClipFrame]]) -> dict[str, Any]:
     detected = [delay for delay in delays if delay is not None]
     alarms = [length for clip in clips for length in _alarm_lengths(clip)]
     empty = [frame for frame in frames if not frame.labelled]
+    trained_on = sum(frame.trained_on for frame in frames)
+    notes = (
+        f"the model was trained on {trained_on} of these frames: no test" if trained_on else "",
+        "" if detected else "no labelled polyp was detected" if labelled else "no frame has a labelled polyp",
+    )
     return {
         "frames": len(frames),
         "duration_s": round(duration_s, 3),
         "frames_with_polyp": len(labelled),
         "frames_unclear": sum(not frame.clear for frame in frames),
+        "frames_trained_on": trained_on,
         "frame_sensitivity": statistics.fmean(bool(frame.true) for frame in labelled) if labelled else None,
         "polyp_free_frames_marked": statistics.fmean(bool(frame.false) for frame in empty) if empty else None,
         "appearances": len(delays),
@@ -64,7 +72,7 @@ def score_clips(clips: Sequence[Sequence[ClipFrame]]) -> dict[str, Any]:
             for least in PERSISTENCES_S
         },
         **_count_scores(clips),
-        "note": "" if detected else "no labelled polyp was detected" if labelled else "no frame has a labelled polyp",
+        "note": "; ".join(filter(None, notes)),
     }
 
 
