@@ -12,11 +12,13 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from onnxscript import optimizer
 
 import lumenseg
 from lumenseg.export.graphs import trace
 from lumenseg.export.int8 import quantise
 from lumenseg.export.rounding import _rounded
+from lumenseg.export.transposed import replace_transposed_convolutions
 from lumenseg.inference import compiled, runtime
 from lumenseg.inference.levels import to_levels
 from lumenseg.inference.operating_point import picture_confidence
@@ -56,6 +58,18 @@ def test_a_folded_network_keeps_its_answer_with_kernels_that_cannot_overflow(fun
         for model, int8 in ((graph, False), (quantised, True))
     )
     assert 0 < (quick - exact).std() < 0.1 * exact.std()
+
+
+def test_replacing_the_transposed_convolutions_changes_no_logit(fundus):
+    engine, graph = runtime.Engine(precision="f32"), onnx.load_from_string(open_model("vessels").read("graph-1.onnx"))
+    image = np.resize(fundus, (960, 960, 3)).transpose(2, 0, 1)[None] / np.float32(255)
+    graph = optimizer.optimize(graph, input_size_limit=2**31, output_size_limit=2**31)
+    before = engine.compile(engine.core.read_model(graph.SerializeToString()))(image)[0]
+    assert sum(node.op_type == "ConvTranspose" for node in graph.graph.node) == 3
+    replace_transposed_convolutions(graph)
+    assert all(node.op_type != "ConvTranspose" for node in graph.graph.node)
+    after = engine.compile(engine.core.read_model(graph.SerializeToString()))(image)[0]
+    np.testing.assert_allclose(after, before, atol=1e-3)
 
 
 def test_quantise_copies_a_released_model_with_an_int8_graph_and_stays_offline(tmp_path):

@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 from onnxscript import optimizer
 
 from lumenseg.export.rounding import round_kernels
+from lumenseg.export.transposed import replace_transposed_convolutions
 from lumenseg.store.model import INPUT
 
 # Each is read on import, and otherwise that library reports home.
@@ -35,6 +36,7 @@ def quantise(model: onnx.ModelProto, squares: Sequence[np.ndarray], *, thin: boo
     """
     # Kernels that are stored in halves or as a sum must become plain constants.
     model = optimizer.optimize(model, input_size_limit=_ANY_SIZE, output_size_limit=_ANY_SIZE)
+    replace_transposed_convolutions(model)
     images = [np.ascontiguousarray(rgb.transpose(2, 0, 1)[None]) / np.float32(255) for rgb in squares]
     ranges = RangeEstimatorParametersSet.MEAN_QUANTILE if thin else RangeEstimatorParametersSet.HISTOGRAM
     nncf.set_log_level(logging.ERROR)

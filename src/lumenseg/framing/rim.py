@@ -5,6 +5,10 @@ import numpy as np
 
 _POINTS = 120
 _MIN_SHARE = 0.5
+# 3 × trios: every third point, with two more that follow it at an eighth of the way round, and then at a third.
+_TRIOS = (
+    np.hstack([np.add.outer([0, gap, 2 * gap], range(0, _POINTS, 3)) for gap in (_POINTS // 8, _POINTS // 3)]) % _POINTS
+)
 
 
 def circles_through(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -23,8 +27,7 @@ def fit_rim(contour: np.ndarray) -> cv2.typing.RotatedRect | None:
 
     # Start from the circle through three of the points that passes near most of the others.
     z = points[:, 0] + 1j * points[:, 1].astype(float)
-    trios = [[np.roll(z, -step * gap)[::3] for step in range(3)] for gap in (_POINTS // 8, _POINTS // 3)]
-    centres, radii = circles_through(*np.concatenate(trios, axis=1))
+    centres, radii = circles_through(*z[_TRIOS])
     with np.errstate(invalid="ignore"):
         near = abs(abs(z - centres[:, None]) - radii[:, None]) < 3
     on_rim = near[near.sum(1).argmax()]

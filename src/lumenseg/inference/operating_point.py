@@ -10,12 +10,15 @@ from lumenseg.inference.levels import PROBABILITY_OF_LEVEL, lowest_level
 
 SUREST_SHARE = 0.0015  # of the working square: 98 pixels at 256 × 256
 
+_LEVELS = np.arange(256.0)
+
 
 def picture_confidence(square: np.ndarray) -> float:
     """0..1: the probability at the mean of the highest `SUREST_SHARE` of the logits."""
-    counts = cv2.calcHist([square], [0], None, [256], [0, 256]).ravel()[::-1]
-    taken = np.diff(np.minimum(np.cumsum(counts), SUREST_SHARE * square.size), prepend=0)
-    return float(np.interp(taken[::-1] @ np.arange(256) / taken.sum(), np.arange(256), PROBABILITY_OF_LEVEL))
+    wanted = SUREST_SHARE * square.size
+    at_least = cv2.calcHist([square], [0], None, [256], [0, 256]).ravel()[:0:-1].cumsum()  # for levels 255 to 1
+    level = np.minimum(at_least, wanted).sum() / wanted  # a pixel's level is how many of those it reaches
+    return float(np.interp(level, _LEVELS, PROBABILITY_OF_LEVEL))
 
 
 @dataclass(frozen=True)
