@@ -31,13 +31,13 @@ PAUSE_S = 0.02  # the other side's threads spin for a moment after their work
 
 
 @contextmanager
-def server(model: str) -> Iterator[tuple[str, psutil.Process]]:
-    """`lumenseg serve` on a free loopback port: the model's address, and the process."""
-    command = [sys.executable, "-m", "lumenseg", "serve", "--port", "0", "--model", model]
+def server(*arguments: str) -> Iterator[tuple[str, psutil.Process]]:
+    """`lumenseg serve` on a free loopback port: its address, and the process."""
+    command = [sys.executable, "-m", "lumenseg", "serve", "--port", "0", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
         try:
-            yield f"{process.stdout.readline().split()[-1]}api/{model}/", psutil.Process(process.pid)
+            yield process.stdout.readline().split()[-1], psutil.Process(process.pid)
         finally:
             process.terminate()
 
@@ -114,7 +114,8 @@ def main() -> None:
     paths = [options.data / row["image"] for row in rows[: min(PICTURES, options.requests)]]
     large = sorted(options.data.glob("samples/fundus_*.jpg")) if segmenter.model.task == "vessels" else []
     masks = {data: mask_of(segmenter, data) for data in map(Path.read_bytes, paths)}
-    with server(options.model) as (url, process):
+    with server("--model", options.model) as (address, process):
+        url = f"{address}api/{options.model}/"
         for path in (paths[0], *large):
             overhead(url, segmenter, path, options.repeats)
         sys.exit(1 if crowd(url, process, masks, options.clients, options.requests) else 0)
