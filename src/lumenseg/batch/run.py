@@ -187,5 +187,7 @@ def _outcomes(
 
     local = (step for step in steps if step.job.stem not in remote)
     for step in sorted(local, key=lambda step: isinstance(step.job.source, str)):
+        if step.job.video:
+            cv2.setNumThreads(1)  # its idle threads spin, and take a quarter of the time from a recording's own three
         if not cancel.is_set():
             yield step, work(shared, step.job, segmenter, partial(observer.frames, step.record.name), cancel)

@@ -51,8 +51,7 @@ def serve(
         if open_browser:
             webbrowser.open(address)
 
-    if threads:
-        cv2.setNumThreads(threads)
+    cv2.setNumThreads(1)  # its idle threads spin, on cores that other requests and a recording's own threads need
     place = server.Place(host, port, allow_host or [], announce)
     if out:
         if model:
