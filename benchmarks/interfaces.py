@@ -31,6 +31,13 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def client(url: str) -> httpx.Client:
+    """`url` is as the server prints it. That of a review ends in its token."""
+    address, _, token = url.partition("?token=")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx.Client(base_url=address, headers=headers, timeout=600, trust_env=False)
+
+
 def run_job(api: httpx.Client, recording: Path) -> None:
     with recording.open("rb") as file:
         job = api.post("api/polyps/jobs", files={"file": file}).raise_for_status().json()
@@ -48,7 +55,7 @@ def time_recording(recording: Path, scratch: Path) -> dict[str, float]:
     segmenter = lumenseg.load("polyps")
     for _ in range(2):
         times["Python, which writes nothing"] = seconds(lambda: all(lumenseg.track(recording, segmenter)))
-    with server() as (url, _), httpx.Client(base_url=url, timeout=600, trust_env=False) as api:
+    with server() as (url, _), client(url) as api:
         for _ in range(2):
             times["HTTP"] = seconds(partial(run_job, api, recording))
     return times
@@ -57,7 +64,7 @@ def time_recording(recording: Path, scratch: Path) -> dict[str, float]:
 def time_review(folder: Path, scratch: Path) -> dict[str, float]:
     """Each decision is about the first input that is not flagged, and is then undone."""
     shutil.copytree(folder, scratch, dirs_exist_ok=True)
-    with server(str(scratch)) as (url, _), httpx.Client(base_url=url, timeout=600, trust_env=False) as api:
+    with server(str(scratch)) as (url, _), client(url) as api:
         times = {"page": seconds(lambda: api.get("").raise_for_status())}
         shown = next(each for each in api.get("api/batch").json()["inputs"] if each["status"] == "ok")
 
@@ -69,7 +76,7 @@ def time_review(folder: Path, scratch: Path) -> dict[str, float]:
             seconds(partial(post, "decisions", kind="exclude")),
             seconds(partial(post, "undo")),
         )
-        if (arteries := scratch / "arteries" / f"{Path(shown['name']).stem}.png").exists():
+        if (arteries := scratch / "arteries" / f"{Path(shown['file']).stem}.png").exists():
             y, x = (pixels := np.argwhere(read_mask(arteries)))[len(pixels) // 2].tolist()
             for name in ("first swap of a vessel", "next swap"):
                 times[name] = seconds(partial(post, "decisions", kind="swap vessel", x=x, y=y))

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from lumenseg.cli.app import main
+from lumenseg.cli.train import train
 from lumenseg.datasets.clips import frames_as_samples, named_clips
 from lumenseg.datasets.sample import load_sample
 from lumenseg.errors import UsageError
@@ -57,6 +58,18 @@ def test_each_frame_is_paired_with_its_mask_and_a_copy_is_left_out(tmp_path):
 def test_masks_that_do_not_fit_are_refused(tmp_path, masks, cause):
     with pytest.raises(UsageError, match=cause):
         frames_as_samples(named_clips([clip(tmp_path / "a", "exam", 80, masks=masks)]), tmp_path)
+
+
+def test_a_mask_of_another_size_is_told_by_the_names_that_the_user_knows(tmp_path):
+    video = clip(tmp_path / "a", "exam", 80)
+    Image.new("L", (20, 30)).save(tmp_path / "a/exam_masks/1.png")
+    with pytest.raises(UsageError, match=r"1\.png is 20 × 30, but its frame of exam\.mp4"):
+        frames_as_samples(named_clips([video]), tmp_path)
+
+
+def test_a_run_for_vessels_refuses_clips(tmp_path, drawn_data):
+    with pytest.raises(UsageError, match="this run is for vessels"):
+        train(drawn_data, tmp_path / "run", recipe="vessels", clips=[clip(tmp_path, "exam", 80)])
 
 
 def test_a_path_without_a_clip_is_refused(tmp_path):

@@ -44,6 +44,7 @@ def train(
         raise UsageError("--minutes must be above 0")
     with needs_extra("train"):
         from lumenseg.analysis.labelled import keep_task
+        from lumenseg.analysis.tasks import TASKS
         from lumenseg.datasets.clips import frames_as_samples, named_clips
         from lumenseg.datasets.discover import find_samples, holds_only_clips
         from lumenseg.media.pictures.classes import parse_classes
@@ -71,6 +72,8 @@ def train(
         chosen = choose_recipe(first, recipe, model, coding.names if coding else ())
         chosen = chosen.changed({} if seed is None else {"seed": seed})
         chosen = chosen.changed({"all_pictures": True} if all_pictures else {})
+        if frames and not TASKS[chosen.task].recordings:
+            raise UsageError(f"clips train a model for polyps, but this run is for {chosen.task}")
         samples = keep_task(find(chosen.model_outputs), chosen.task)
         run.train(samples, chosen, out, start=model, minutes=minutes, cpu=device == "cpu")
     run.console.print(f"use it with: lumenseg {chosen.task} INPUT -o OUT --model {out}")

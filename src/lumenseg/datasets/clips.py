@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import numpy as np
 
-from lumenseg.datasets.sample import Sample, pixel_hash
+from lumenseg.datasets.sample import Sample, pixel_hash, read_marked
 from lumenseg.errors import InputError, UsageError
 from lumenseg.media.files import is_litter
 from lumenseg.media.kind import Kind, kind_by_name, kind_of
@@ -28,6 +29,18 @@ class Clip:
         if frame >= len(self.masks):
             raise UsageError(f"{self.video} has more frames than its {len(self.masks)} masks")
         return self.masks[frame]
+
+    def read_label(self, frame: int, shape: tuple[int, ...], classes: Classes | None = None) -> np.ndarray:
+        """Bool, of the frame's height and width, which are `shape`."""
+        path = self.mask_of(frame)
+        try:
+            label = read_marked(path, classes)
+        except InputError as error:
+            raise UsageError(str(error)) from error
+        if label.shape != shape:
+            sizes = [f"{width} × {height}" for height, width in (label.shape, shape)]
+            raise UsageError(f"{path} is {sizes[0]}, but its frame of {self.video.name} is {sizes[1]}")
+        return label
 
     def check_ended(self, frames: int) -> None:
         """Stop if masks are left over after the recording's last frame."""
@@ -85,10 +98,11 @@ def frames_as_samples(clips: Sequence[Clip], folder: Path, classes: Classes | No
     """
     samples: dict[str, Sample] = {}
     for number, clip in enumerate(clips, 1):
-        group = f"{number} {clip.video.stem}"
-        (folder / group).mkdir()
+        group, own = f"{number} {clip.video.stem}", folder / str(number) / clip.video.name
+        own.mkdir(parents=True)
         for index, frame in enumerate(_frames(clip)):
-            image, mask = folder / group / f"frame-{index}.png", clip.mask_of(index)
+            image, mask = own / f"frame-{index}.png", clip.mask_of(index)
+            clip.read_label(index, frame.shape, classes)  # a fault is then told by the clip's name, not by the copy's
             if not frame.damaged and (digest := pixel_hash(frame.rgb)) not in samples:
                 image.write_bytes(cv2.imencode(".png", cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))[1].data)
                 samples[digest] = Sample(_DATASET, None, group, image, mask, classes=classes)

@@ -1,7 +1,7 @@
 """Memory across frames: each part of a frame is pulled towards what the model said about the same tissue just before.
 
 A reflection that looks like a polyp for one frame so stays unmarked, and a polyp stays marked through a poor frame.
-Tissue is recognised by the encoder's features, which needs no estimate of motion and passes nothing across a cut.
+Tissue is recognised by the encoder's features, which needs no estimate of motion and passes little across a cut.
 The values were picked on the training clips; docs/cards/polyps.md has the scores.
 """
 

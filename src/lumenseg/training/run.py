@@ -111,7 +111,7 @@ def cut_samples(samples: Sequence[Sample], recipe: Recipe) -> tuple[list[Sample]
     training, validation = cut_validation(samples, recipe.validation_share, _CUT_SEED, recipe.empty_validation_share)
     console.print(describe(samples))
     if not training or not validation:
-        raise UsageError("training needs pictures from at least two groups outside the test split")
+        raise UsageError("training needs pictures from at least two groups outside the test split; a clip is one group")
     return samples, training, validation
 
 

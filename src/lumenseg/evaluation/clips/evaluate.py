@@ -14,7 +14,6 @@ from lumenseg.datasets.clips import Clip
 from lumenseg.datasets.sample import pixel_hash
 from lumenseg.errors import InputError, UsageError
 from lumenseg.evaluation.clips.scores import ON_LABEL, PROTOCOL, ClipFrame, score_clips
-from lumenseg.media.pictures.masks import read_mask
 from lumenseg.media.tables import read_numbered_table, write_table
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
     frames: list[ClipFrame] = []
     try:
         for result in track(clip.video, segmenter, min_confidence=min_confidence, tracker=tracker):
-            label = _read_label(clip.mask_of(result.index), result.mask.shape)
+            label = clip.read_label(result.index, result.mask.shape)
             if names is not None and label.any() and result.index not in names:
                 raise UsageError(f"{clip.video.stem}{_POLYPS_ENDING} names no polyp for frame {result.index}")
             true = frozenset(each.id for each in result.tracks if on_label(each.last.region, label))
@@ -93,16 +92,6 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
 
 def findings_of(tracks: Sequence["Track"]) -> dict[int, int]:
     return {each.id: each.finding for each in tracks if each.finding}
-
-
-def _read_label(path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    try:
-        label = read_mask(path)
-    except InputError as error:
-        raise UsageError(f"{path}: {error}") from error
-    if label.shape != shape:
-        raise UsageError(f"{path} is {label.shape[1]} × {label.shape[0]}, but its frame is {shape[1]} × {shape[0]}")
-    return label
 
 
 def on_label(region: "Region", label: np.ndarray) -> bool:
