@@ -65,7 +65,7 @@ def main() -> None:
     table, count = [], 0
     with av.open(str(out), "w") as container:
         stream = container.add_stream("libx264", arguments.fps, options={"preset": "veryfast", "crf": "18"})
-        stream.width, stream.height, stream.thread_count = WIDTH, HEIGHT, 1
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = WIDTH, HEIGHT, 1
         for place, (name, part) in enumerate(parts, start=1):
             frames = stretch(clips[name], part, arguments.fps)
             table.append({"polyp": name, "first_frame": count, "last_frame": count + len(frames) - 1})

@@ -197,7 +197,7 @@ def video_cuts(clips: list[Path], count: int, rng: Generator) -> Iterator[tuple[
             source = Path(folder, "in.mp4")
             with av.open(source, "w") as file:
                 stream = file.add_stream("libx264", 25, {"crf": "25", "preset": "veryfast"})
-                stream.height, stream.width = frames[0].shape[:2]
+                stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
                 for rgb in frames:
                     for name in names:
                         rgb = name.on(rgb)

@@ -44,10 +44,11 @@ def build(data: Path, path: Path, frames: int, height: int) -> int:
     """Encode the clips once, then repeat their packets until there are at least `frames`. Returns how many."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, options={"preset": "veryfast", "g": "50"})
-        stream.width, stream.height, stream.bit_rate = height * 8 // 9 * 2, height, BIT_RATE * height**2 // 1080**2
+        stream.cctx.width, stream.cctx.height = height * 8 // 9 * 2, height
+        stream.cctx.bit_rate = BIT_RATE * height**2 // 1080**2
         packets = []
         for index, screen in enumerate(itertools.islice(screens(data), frames)):
-            frame = av.VideoFrame.from_ndarray(cv2.resize(screen, (stream.width, height)), format="rgb24")
+            frame = av.VideoFrame.from_ndarray(cv2.resize(screen, (stream.cctx.width, height)), format="rgb24")
             frame.pts = index
             packets += stream.encode(frame)
         if not (packets := packets + stream.encode(None)):

@@ -21,7 +21,7 @@ FRAMES = [
 def record(path, format, codec, pix_fmt="yuv420p"):
     with av.open(str(path), "w", format=format) as container:
         stream = container.add_stream(codec, 25, width=720, height=576, pix_fmt=pix_fmt, bit_rate=4_000_000)
-        stream.thread_count = 1
+        stream.cctx.thread_count = 1
         for index, rgb in enumerate(FRAMES):
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
             frame.pts = index

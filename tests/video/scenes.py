@@ -78,10 +78,10 @@ def record(path, frames, *, times=None, codec="libx264", options=None, muxer=Non
     with av.open(str(path), "w", format=format, container_options=muxer or {}) as container:
         defaults = {"crf": "14", "preset": "veryfast"} if codec == "libx264" else {"qmax": "3"}
         stream = container.add_stream(codec, 25, options=defaults | (options or {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.thread_count = "yuvj420p" if codec == "mjpeg" else "yuv420p", 1
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt, stream.cctx.thread_count = "yuvj420p" if codec == "mjpeg" else "yuv420p", 1
         if times:
-            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+            stream.time_base = stream.cctx.time_base = Fraction(1, 1000)
         if prepare:
             prepare(container, stream)
         for index, rgb in enumerate(frames):

@@ -56,6 +56,13 @@ def test_a_recording_is_known_by_its_content(tmp_path, monkeypatch, suffix, name
     assert len(list(VideoReader(path))) == 3
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = record(tmp_path / "a.avi", FRAMES, prepare=lambda container, _: container.metadata.update(title="M#ller"))
+    assert b"M#ller" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"M#ller", "Müller".encode("latin-1")))
+    assert len(list(VideoReader(path))) == len(FRAMES)
+
+
 def test_pictures_and_folders_are_not_video(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), FRAMES[0])
     (tmp_path / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(200))
@@ -138,7 +145,7 @@ def test_colours_follow_the_tag_and_untagged_hd_is_bt_709(tmp_path, size, tag, s
     planes = np.repeat(levels, np.prod(size) // np.array([1, 4, 4])).reshape(-1, size[0])
     with av.open(str(tmp_path / "a.ts"), "w") as container:
         stream = container.add_stream("libx264", 25, {"preset": "ultrafast", "x264-params": f"colormatrix={tag}"})
-        stream.width, stream.height = size
+        stream.cctx.width, stream.cctx.height = size
         container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")) + stream.encode())
     (frame,) = VideoReader(tmp_path / "a.ts")
     assert frame.rgb[50, 50].tolist() == pytest.approx(colour, abs=3)
@@ -160,7 +167,7 @@ def test_colours_follow_the_tag_and_untagged_hd_is_bt_709(tmp_path, size, tag, s
 )
 def test_the_reduced_copy_of_a_frame_is_the_frame_reduced(tmp_path, size, pixels, options, degrees):
     def prepare(_, stream):
-        stream.pix_fmt = pixels
+        stream.cctx.pix_fmt = pixels
         stream.set_display_rotation(degrees)
 
     options = options | {"preset": "ultrafast"}

@@ -128,7 +128,7 @@ def _decode_live(container: InputContainer, noun: str) -> Iterator[TimedFrame]:
 def _open(target: str | BinaryIO, explain: Callable[[str], str], **settings: Any) -> InputContainer:
     settings["options"] = settings["options"] | {"max_pixels": str(MAX_FRAME_PIXELS)}
     try:
-        return av.open(target, "r", metadata_errors="ignore", **settings)
+        return av.open(target, "r", **settings)
     except av.FFmpegError as error:
         reason = _reason(error)
     raise InputError(explain(reason))  # Out here, so that no traceback chains to FFmpeg's message.
@@ -142,12 +142,12 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
     streams = [each for each in container.streams.video if not each.disposition & av.stream.Disposition.attached_pic]
     if not streams:
         raise InputError("it holds no video")
-    if not (streams := [each for each in streams if each.codec_context is not None]):
+    if not (streams := [each for each in streams if each.cctx is not None]):
         raise InputError("its video codec is not supported")
-    stream = max(streams, key=lambda each: each.width * each.height)
+    stream = max(streams, key=lambda each: each.cctx.width * each.cctx.height)
     # More threads hold live frames back, and PyAV loses the frames in flight behind a damaged one at a file's end.
-    stream.thread_count = 1
-    stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+    stream.cctx.thread_count = 1
+    stream.cctx.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
     return stream
 
 

@@ -40,7 +40,7 @@ class VideoWriter:
         if self._stream is None:
             self._stream, time_s = self._add_stream(*rgb.shape[:2]), 0  # Players move a later start to zero.
         stream = self._stream
-        planes = cv2.cvtColor(_fit(rgb, stream.height, stream.width), cv2.COLOR_RGB2YUV_I420).view(np.uint8)
+        planes = cv2.cvtColor(_fit(rgb, stream.cctx.height, stream.cctx.width), cv2.COLOR_RGB2YUV_I420).view(np.uint8)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         if key:
             frame.pict_type = PictureType.I
@@ -60,11 +60,11 @@ class VideoWriter:
 
     def _add_stream(self, height: int, width: int) -> av.VideoStream:
         stream = self._container.add_stream("libx264", rate=round(NOMINAL_FPS), options=_ENCODER)
-        stream.height, stream.width = height + height % 2, width + width % 2
-        stream.pix_fmt, stream.thread_count = "yuv420p", 1
-        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
-        stream.colorspace, stream.color_range = _BT601, _LIMITED_RANGE  # as OpenCV converts
-        stream.color_primaries = stream.color_trc = _BT709
+        stream.cctx.height, stream.cctx.width = height + height % 2, width + width % 2
+        stream.cctx.pix_fmt, stream.cctx.thread_count = "yuv420p", 1
+        stream.time_base = stream.cctx.time_base = Fraction(1, _TICKS_PER_S)
+        stream.cctx.colorspace, stream.cctx.color_range = _BT601, _LIMITED_RANGE  # as OpenCV converts
+        stream.cctx.color_primaries = stream.cctx.color_trc = _BT709
         return stream
 
 
