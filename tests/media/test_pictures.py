@@ -98,9 +98,12 @@ LOSSY = {
         rgb, "MPO", quality=95, save_all=True, append_images=[Image.fromarray(~rgb)]
     ),
     "webp lossy": lambda rgb: saved(rgb, "WEBP", quality=95),
+}
+INDEXED = {
     "palette": lambda rgb: saved(Image.fromarray(rgb).quantize(256), "PNG"),
     "gif": lambda rgb: saved(rgb, "GIF"),
 }
+KINDS = EXACT | LOSSY | INDEXED
 
 
 @pytest.mark.parametrize("kind", EXACT)
@@ -113,28 +116,35 @@ def test_lossy_copies_give_nearly_the_same_pixels(rgb, kind):
     assert cv2.absdiff(read_picture(LOSSY[kind](rgb)).rgb, rgb).mean() < 2.5
 
 
-@pytest.mark.parametrize("kind", EXACT | LOSSY)
+@pytest.mark.parametrize("kind", INDEXED)
+def test_an_indexed_picture_gives_the_colours_of_its_palette(rgb, kind):
+    stored = Image.open(io.BytesIO(data := INDEXED[kind](rgb)))
+    colours = np.reshape(stored.getpalette(), (-1, 3))[np.asarray(stored)]
+    np.testing.assert_array_equal(read_picture(data).rgb, colours)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_content_decides_whatever_the_name(rgb, kind, tmp_path):
-    data = (EXACT | LOSSY)[kind](rgb)
+    data = KINDS[kind](rgb)
     for name in ("œil, gauche.JPG", "export.dat", "IM0001"):
         (tmp_path / name).write_bytes(data)
         assert kind_of(tmp_path / name) is Kind.PICTURE
         np.testing.assert_array_equal(read_picture(tmp_path / name).rgb, read_picture(data).rgb)
 
 
-@pytest.mark.parametrize("kind", sorted((EXACT | LOSSY).keys() - {"tiff with preview", "jpeg with a second view"}))
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"tiff with preview", "jpeg with a second view"}))
 @given(share=st.floats(0, 0.95))
 def test_a_truncated_file_is_an_error(rgb, kind, share):
-    data = (EXACT | LOSSY)[kind](np.ascontiguousarray(rgb[40:100, 40:100]))
+    data = KINDS[kind](np.ascontiguousarray(rgb[40:100, 40:100]))
     with pytest.raises(InputError):
         read_picture(data[: int(share * len(data))])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("kind", EXACT | LOSSY)
+@pytest.mark.parametrize("kind", KINDS)
 @given(seed=st.integers(0, 1000))
 def test_damage_raises_nothing_but_an_input_error(rgb, kind, seed):
-    data = np.frombuffer((EXACT | LOSSY)[kind](np.ascontiguousarray(rgb[40:64, 40:64])), np.uint8).copy()
+    data = np.frombuffer(KINDS[kind](np.ascontiguousarray(rgb[40:64, 40:64])), np.uint8).copy()
     random = np.random.default_rng(seed)
     data[random.integers(0, 200, 2)] = random.integers(0, 256, 2)
     try:
@@ -211,9 +221,9 @@ def test_unequal_tiff_resolutions_give_square_pixels(rgb, turned):
     assert cv2.absdiff(read_picture(data).rgb, np.rot90(smooth, turned)).mean() < 0.5
 
 
-@pytest.mark.parametrize("kind", sorted((EXACT | LOSSY).keys() - {"tiff tagged grey", "tiff float", "tiff mask first"}))
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"tiff tagged grey", "tiff float", "tiff mask first"}))
 def test_a_pil_image_gives_what_its_file_gives(rgb, kind):
-    data = (EXACT | LOSSY)[kind](rgb)
+    data = KINDS[kind](rgb)
     np.testing.assert_array_equal(as_picture(Image.open(io.BytesIO(data))).rgb, read_picture(data).rgb)
 
 

@@ -46,7 +46,7 @@ def quantise(model: onnx.ModelProto, squares: Sequence[np.ndarray], *, thin: boo
             nncf.Dataset(images, lambda image: {INPUT: image}),
             subset_size=len(squares),
             preset=nncf.QuantizationPreset.MIXED,
-            ignored_scope=nncf.IgnoredScope(names=_kept_in_float(model.graph), types=_FLOAT_TYPES, validate=False),
+            ignored_scope=nncf.Scope(names=_kept_in_float(model.graph), types=_FLOAT_TYPES, validate=False),
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 disable_bias_correction=True,  # it is for kernels that are rounded to the nearest step
                 overflow_fix=nncf.OverflowFix.ENABLE,

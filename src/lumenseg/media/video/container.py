@@ -180,7 +180,7 @@ class _Decoder:
     def __iter__(self) -> Iterator[TimedFrame]:
         clock = Clock(self._fixed_step_s or _step(self._stream))
         aspect = float(self._stream.sample_aspect_ratio or 1)
-        check_frame(self._stream.width, self._stream.height, aspect)
+        check_frame(self._stream.cctx.width, self._stream.cctx.height, aspect)
         previous, converter, undecoded = None, None, 0
         for frame in self.decode():
             if frame is None:
