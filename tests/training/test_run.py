@@ -119,20 +119,6 @@ def test_a_ruinous_fine_tuning_keeps_the_starting_weights(job, finished, tmp_pat
     assert "holds the starting model's weights" in capsys.readouterr().err
 
 
-def test_keep_start_moves_the_kept_weights_back_towards_the_starting_ones(job, finished, tmp_path):
-    recipe = job[1].changed({"steps": 10, "validations": 1, "all_pictures": True, "optimiser": {"keep_start": 0.25}})
-    train(job[0], recipe, tmp_path / "run", start=finished, cpu=True)
-    start, state = (
-        load_file(finished.folder / WEIGHTS)["head.bias"],
-        load_file(tmp_path / "run" / checkpoint.CHECKPOINT),
-    )
-    learnt = state["average.head.bias"] - start
-    assert abs(learnt) > 1e-5
-    assert state["best.head.bias"] - start == pytest.approx(0.75 * learnt, rel=0.01)
-    with pytest.raises(UsageError, match="--from"):
-        train(job[0], recipe, tmp_path / "other", cpu=True)
-
-
 @pytest.mark.parametrize("empty", [0, 4])
 def test_fine_tuning_with_few_empty_pictures_keeps_the_minimum_confidence(empty, job, finished, tmp_path):
     manifest = shutil.copytree(finished.folder, tmp_path / "start") / "model.json"

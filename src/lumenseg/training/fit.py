@@ -1,6 +1,5 @@
 """Fit a recipe's network to its pictures, after its teacher if it has one."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -43,11 +42,8 @@ class Fit:
         self.resumed = history if history and history.step else None
         torch.manual_seed(recipe.seed)
         self.network = build_network(recipe.network_settings)
-        if recipe.optimiser.keep_start and not start:
-            raise UsageError("this recipe keeps a share of a trained model's weights: give that model with --from")
-        if start and (recipe.optimiser.keep_start or not self.resumed):
+        if start and not self.resumed:
             start_from(self.network, recipe.model_outputs, start, TASKS[recipe.task].main_class)
-        self.start_network = copy.deepcopy(self.network) if recipe.optimiser.keep_start else None
         # Random weights are never frozen. A starting model may have another network than the recipe was written for.
         trained_before = recipe.pretrained_encoder or (start and recipe.has_branch)
         if trained_before and (missing := freeze(self.network, recipe.optimiser.frozen)) and not start:
@@ -118,8 +114,7 @@ class Fit:
     def _loop(self, state: State, batches: Batches, held_out: CroppedPictures, minutes: float | None) -> None:
         if state.history.step:
             console.print(f"resuming from step {state.history.step}")
-        start_confidence = self.start.min_confidence if self.start else 0
-        loop = Loop(state, batches, held_out, self.accelerator, start_confidence, self.start_network)
+        loop = Loop(state, batches, held_out, self.accelerator, self.start.min_confidence if self.start else 0)
         if self.accelerator.is_main_process:
             with reporting(self.folder, state.history) as report:
                 loop.run(self.folder, minutes, report)

@@ -1,6 +1,5 @@
 """The training loop: step, average the weights, validate, checkpoint."""
 
-import copy
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,7 +10,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast
-from torch import Tensor, nn
+from torch import Tensor
 
 from lumenseg.training.batches import Batches
 from lumenseg.training.checkpoint import History, State
@@ -32,14 +31,10 @@ class Loop:
         held_out: CroppedPictures,
         accelerator: Accelerator,
         start_confidence: float,
-        start_network: nn.Module | None,
     ) -> None:
-        """`start_confidence` is the minimum confidence of the model that is being fine-tuned, or 0.
-
-        `start_network` has that model's weights, if the recipe keeps a share of them.
-        """
+        """`start_confidence` is the minimum confidence of the model that is being fine-tuned, or 0."""
         self.state, self.recipe, self.held_out = state, batches.recipe, held_out
-        self.start_confidence, self.start_network = start_confidence, start_network
+        self.start_confidence = start_confidence
         self.accelerator, self.device = accelerator, accelerator.device
         self.feed, self.step = Feed(batches, accelerator), Step(state, self.recipe, accelerator)
 
@@ -65,7 +60,7 @@ class Loop:
             if recipe.all_pictures and due and now == recipe.validations:
                 self._return_to_best()
             if recipe.all_pictures and history.progress == 1:
-                self.state.best.load_state_dict(self._candidate().state_dict())
+                self.state.best.load_state_dict(self.state.average.state_dict())
             report(history, losses[-1])
             if due:
                 losses.clear()
@@ -75,34 +70,17 @@ class Loop:
 
     def _return_to_best(self) -> None:
         """Nothing is validated from here on, so go on from the weights that the operating point was picked for."""
-        kept = self.recipe.optimiser.keep_start  # is undone here, or it would be applied twice
-        self.state.network.load_state_dict(self._towards_start(self.state.best, -kept / (1 - kept)).state_dict())
+        self.state.network.load_state_dict(self.state.best.state_dict())
         broadcast(self.step.weights)  # only the main process validates
         torch._foreach_copy_(self.step.averages, self.step.weights)
-
-    def _candidate(self) -> nn.Module:
-        """The weights that are validated, and may be kept."""
-        return self._towards_start(self.state.average, self.recipe.optimiser.keep_start)
-
-    def _towards_start(self, network: nn.Module, share: float) -> nn.Module:
-        """`network`, moved this share of the way back to the starting weights (WiSE-FT: Wortsman et al., 2022)."""
-        if self.start_network is None:
-            return network
-        moved, start = copy.deepcopy(network), self.start_network.state_dict()
-        for name, tensor in moved.state_dict().items():
-            if tensor.is_floating_point():
-                tensor.lerp_(start[name].to(tensor.device), share)
-        return moved
 
     def _validate(self, loss: float | None) -> None:
         if not self.accelerator.is_main_process:
             return
 
-        candidate = self._candidate()
-
         def predict(pictures: Tensor) -> Tensor:
             with torch.inference_mode(), self.step.autocast:
-                return candidate(pictures.to(self.device)).float()
+                return self.state.average(pictures.to(self.device)).float()
 
         history = self.state.history
         entry: dict[str, Any] = {"step": history.step, "seconds": round(history.seconds), "loss": loss}
@@ -110,4 +88,4 @@ class Loop:
         validation = validate(predict, self.held_out, self.recipe, self.start_confidence, batch)
         history.validations.append(entry | asdict(validation))
         if history.best is history.validations[-1]:
-            self.state.best.load_state_dict(candidate.state_dict())
+            self.state.best.load_state_dict(self.state.average.state_dict())

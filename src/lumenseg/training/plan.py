@@ -18,7 +18,7 @@ _FINE_TUNING: dict[str, Any] = {
     "validations": 10,
     "all_pictures": False,
     "teacher": None,
-    "optimiser": {"learning_rate": 0.0005, "schedule": "poly", "warmup": 0.05, "averaging": 0.1, "keep_start": 0},
+    "optimiser": {"learning_rate": 0.0005, "schedule": "poly", "warmup": 0.05, "averaging": 0.1},
 }
 _FINE_TUNING_BATCH = 16  # at most: the model may have trained on a GPU
 _BRANCH_BATCH, _BRANCH_CROP = 3, 0.4  # of the working square: a branch needs wider views than its base

@@ -56,7 +56,6 @@ class Optimiser(_Section):
     encoder_rate: Share = 1
     frozen: tuple[str, ...] = ()
     averaging: Share = 0
-    keep_start: Annotated[float, Field(ge=0, lt=1)] = 0
 
 
 class Loss(_Section):
