@@ -48,7 +48,8 @@ class FrameMemory:
             self._last = _Remembered(time_s, cells, own)
             return result
 
-        cosines = cells @ last.cells.T
+        # Row by row: one large product would wake BLAS's threads, which then spin on every core between frames.
+        cosines = (cells[:, None] @ last.cells.T)[:, 0]
         matches = (cosines - _move_costs(rows, columns)).argmax(axis=1)
         likeness = np.clip((cosines[np.arange(len(cells)), matches] - _UNLIKE) / (_ALIKE - _UNLIKE), 0, 1)
         pulls = math.exp((last.time_s - time_s) / FADE_S) * likeness * (last.logits[:, matches] - own)
