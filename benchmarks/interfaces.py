@@ -62,11 +62,11 @@ def time_recording(recording: Path, scratch: Path) -> dict[str, float]:
 
 
 def time_review(folder: Path, scratch: Path) -> dict[str, float]:
-    """Each decision is about the first input that is not flagged, and is then undone."""
+    """Each decision is about the first input without an error, and is then undone."""
     shutil.copytree(folder, scratch, dirs_exist_ok=True)
     with server(str(scratch)) as (url, _), client(url) as api:
         times = {"page": seconds(lambda: api.get("").raise_for_status())}
-        shown = next(each for each in api.get("api/batch").json()["inputs"] if each["status"] == "ok")
+        shown = next(each for each in api.get("api/batch").json()["inputs"] if each["status"] != "error")
 
         def post(route: str, **body: object) -> None:
             answer = api.post(f"api/inputs/{shown['id']}/{route}", json=body | {"revision": shown["revision"]})
