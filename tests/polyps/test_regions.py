@@ -7,6 +7,7 @@ from skimage.measure import label, regionprops
 
 from lumenseg.framing.crop import Crop
 from lumenseg.framing.field import Field
+from lumenseg.inference.levels import MAX_CONFIDENCE
 from lumenseg.inference.operating_point import OperatingPoint
 from lumenseg.inference.result import Result
 from lumenseg.polyps.regions import COLUMNS, find_regions, summarise_regions, with_scores
@@ -60,6 +61,19 @@ def test_summary_counts_all_regions_and_describes_the_largest():
     mask = np.zeros((40, 60), bool)
     mask[2:5, 2:5] = mask[10:30, 20:50] = True
     assert summarise_regions(find_regions(mask)) == dict(zip(NAMES, (2, 609, 20, 10, 50, 30, None, None), strict=True))
+
+
+@given(st.floats(1, 12))
+def test_a_region_is_still_marked_at_the_confidence_in_its_row(logit):
+    def result(min_confidence):
+        crop = Crop(Field.whole((64, 64)), 64, stretch=True)
+        logits = np.pad(np.full((24, 24), logit, np.float32), 20, constant_values=-5)[None]
+        return Result(crop, logits, Outputs(("polyp",)), OperatingPoint(0.3, min_confidence))
+
+    shown = summarise_regions([with_scores(find_regions(result(0).mask)[0], result(0))])["confidence"]
+    assert shown <= MAX_CONFIDENCE
+    assert result(shown).mask.any()
+    assert not result(shown + 0.0001).mask.any()
 
 
 def test_an_empty_mask_has_no_box_and_no_confidence():

@@ -128,7 +128,7 @@ def test_decisions_on_findings_reach_every_table_and_survive_a_new_run(recording
 
 def test_a_decision_about_findings_that_are_gone_flags_its_recording(recording):
     recording.decide("clip.mp4", "reject finding", findings=[1])
-    assert "1 of the decisions no longer apply" in recording.run(min_confidence=0.9999).row("clip.mp4")["reason"]
+    assert "1 of the decisions no longer apply" in recording.run(min_confidence=0.9996).row("clip.mp4")["reason"]
     assert recording.run().findings().keys() == {2, 3}
 
 

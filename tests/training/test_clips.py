@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import numpy as np
@@ -67,9 +68,11 @@ def test_a_mask_of_another_size_is_told_by_the_names_that_the_user_knows(tmp_pat
         frames_as_samples(named_clips([video]), tmp_path)
 
 
-def test_a_run_for_vessels_refuses_clips(tmp_path, drawn_data):
+@pytest.mark.parametrize("recipe", ["vessels", None])
+def test_a_run_for_vessels_refuses_clips(tmp_path, drawn_data, recipe):
+    data = shutil.copytree(drawn_data, tmp_path / "DRIVE")  # a name that tells the task
     with pytest.raises(UsageError, match="this run is for vessels"):
-        train(drawn_data, tmp_path / "run", recipe="vessels", clips=[clip(tmp_path, "exam", 80)])
+        train(data, tmp_path / "run", recipe=recipe, clips=[clip(tmp_path, "exam", 80)], minutes=0.01)
 
 
 def test_a_path_without_a_clip_is_refused(tmp_path):

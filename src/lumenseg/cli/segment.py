@@ -8,7 +8,9 @@ from typer import Argument, Option
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder for the results. A rerun adds to it.")]
 Model = Annotated[str, Option("--model", metavar="MODEL", help="A shipped model, or the folder of a training run.")]
 Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda or mps with the train extra.")]
-Precision = Annotated[str | None, Option(metavar="NAME", help="int8, bf16 or f32. By default, the fastest there is.")]
+Precision = Annotated[
+    str | None, Option(metavar="NAME", help="int8, bf16 or f32. By default, the fastest, or a resumed batch's own.")
+]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="Use at most N cores. By default, all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 Spacing = Annotated[float | None, Option(metavar="UM", help="Micrometres a pixel, for all inputs.")]
@@ -24,7 +26,8 @@ Metadata = Annotated[
     Path | None, Option(metavar="FILE", help="A CSV table with a column named file. Its columns join the results.")
 ]
 MinConfidence = Annotated[
-    float | None, Option(metavar="P", help="Mark only what reaches this confidence, 0 to 1. By default, the model's.")
+    float | None,
+    Option(metavar="P", help="Mark only what reaches this confidence, 0 to 0.9996. By default, the model's."),
 ]
 ClassMasks = Annotated[Path | None, Option(metavar="DIR", help="Masks of this class, paired with MASK... by name.")]
 

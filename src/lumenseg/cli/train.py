@@ -3,15 +3,11 @@
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from lumenseg.errors import UsageError, needs_extra
-
-if TYPE_CHECKING:
-    from lumenseg.datasets.sample import Sample
-    from lumenseg.store.outputs import Outputs
 
 
 def train(
@@ -64,16 +60,14 @@ def train(
     with tempfile.TemporaryDirectory() as scratch:  # not in the run's folder, which people share: frames can hold names
         frames = frames_as_samples(named_clips(paths), Path(scratch), coding)
 
-        def find(outputs: "Outputs | None") -> list["Sample"]:
-            return frames if only_clips else find_stills(outputs=outputs) + frames
-
         # The labels choose the recipe unless it is named, and its outputs then choose a manifest's columns.
-        first = [] if recipe else find(model.outputs if model else None)
+        first = [] if recipe else frames if only_clips else find_stills(outputs=model.outputs if model else None)
         chosen = choose_recipe(first, recipe, model, coding.names if coding else ())
         chosen = chosen.changed({} if seed is None else {"seed": seed})
         chosen = chosen.changed({"all_pictures": True} if all_pictures else {})
         if frames and not TASKS[chosen.task].recordings:
             raise UsageError(f"clips train a model for polyps, but this run is for {chosen.task}")
-        samples = keep_task(find(chosen.model_outputs), chosen.task)
+        stills = [] if only_clips else find_stills(outputs=chosen.model_outputs)
+        samples = keep_task(stills + frames, chosen.task)
         run.train(samples, chosen, out, start=model, minutes=minutes, cpu=device == "cpu")
     run.console.print(f"use it with: lumenseg {chosen.task} INPUT -o OUT --model {out}")

@@ -8,6 +8,7 @@ import numpy as np
 _STEPS_PER_LOGIT, _MIDDLE = 16.0, 127.5
 PROBABILITY_OF_LEVEL = (1 / (1 + np.exp((_MIDDLE - np.arange(256)) / _STEPS_PER_LOGIT))).astype(np.float32)
 PROBABILITY_OF_LEVEL[0] = 0  # also what lies outside the field of view
+MAX_CONFIDENCE = 0.9996  # the highest level's probability, rounded down: no picture reaches more
 
 
 class Logits(Protocol):

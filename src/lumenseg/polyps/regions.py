@@ -1,5 +1,6 @@
 """The separate regions of a polyp mask, and a still picture's columns in the table."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -95,6 +96,7 @@ def summarise_regions(regions: Sequence[Region]) -> dict[str, int | float | None
     if regions:
         largest = max(regions, key=lambda region: region.area_px)
         summary.update(zip(BOX_COLUMNS, largest.box, strict=True))
-        for name, score in (("confidence", largest.confidence), ("mean_probability", largest.mean_probability)):
-            summary[name] = score and round(score, 4)
+        # Rounded down, so that the region is still marked at the minimum confidence that the table shows.
+        summary["confidence"] = largest.confidence and math.floor(round(largest.confidence * 1e4, 6)) / 1e4
+        summary["mean_probability"] = largest.mean_probability and round(largest.mean_probability, 4)
     return summary

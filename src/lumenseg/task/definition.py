@@ -9,6 +9,7 @@ import numpy as np
 
 from lumenseg.errors import UsageError
 from lumenseg.framing.field import Field, Framing
+from lumenseg.inference.levels import MAX_CONFIDENCE
 from lumenseg.inference.result import Point, Result
 from lumenseg.media.dicom.segments import Segment
 from lumenseg.media.pictures.overlay import Circle, Colour
@@ -36,8 +37,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 < self.threshold < 1:
             raise UsageError(f"the threshold must lie between 0 and 1, not {self.threshold:g}")
-        if self.min_confidence is not None and not 0 <= self.min_confidence < 1:
-            raise UsageError(f"the minimum confidence must be at least 0 and under 1, not {self.min_confidence:g}")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= MAX_CONFIDENCE:
+            raise UsageError(f"the minimum confidence must be from 0 to {MAX_CONFIDENCE}, not {self.min_confidence:g}")
 
     def applied_to(self, result: Result) -> Result:
         """The same result, which no one has read yet, at these settings' operating point."""

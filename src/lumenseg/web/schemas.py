@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from lumenseg.errors import UsageError
+from lumenseg.inference.levels import MAX_CONFIDENCE
 from lumenseg.vessels.spacing import check_spacing
 from lumenseg.web.jobs import State
 from lumenseg.web.limits import Limits
@@ -24,7 +25,11 @@ Threshold = Annotated[
 ]
 MinConfidence = Annotated[
     float | None,
-    Field(ge=0, lt=1, description="Mark a region only if the model is this sure of it. By default, the model's own."),
+    Field(
+        ge=0,
+        le=MAX_CONFIDENCE,
+        description="Mark a region only if the model is this sure of it. By default, the model's own.",
+    ),
 ]
 Spacing = Annotated[
     float | None,
