@@ -57,7 +57,7 @@ def test_options_change_the_result(site, retina, eye):
     [
         ("threshold=50", "threshold should be less than 1$"),
         ("threshold=a", "threshold should be a valid number$"),
-        ("min_confidence=1", "min_confidence should be less than 1$"),
+        ("min_confidence=1", "min_confidence should be less than or equal to 0.9996$"),
         ("treshold=0.3", "treshold is not an option of this route$"),
         ("spacing_um=0.007", r"spacing_um: 0.007 is implausible.*millimetres"),
     ],
