@@ -17,6 +17,7 @@ NETWORKS = {
     "lfra-net": lambda: LFRANet(contrast=True, fold=2, classes=2),
     "lightcf-net": lambda: LightCFNet(vam_skips=[2]),
 }
+LAYOUTS = [torch.contiguous_format, torch.channels_last]
 
 
 @pytest.fixture(params=NETWORKS)
@@ -35,14 +36,16 @@ def test_the_docs_page_trains_a_network():
     assert (found & masks).sum() > 0.7 * (found | masks).sum()
 
 
-def test_export_with_a_dynamic_batch(network):
-    program = torch.export.export(network, (torch.rand(2, 3, 32, 32),), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}])
-    images = torch.rand(3, 3, 32, 32)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_export_with_a_dynamic_batch(network, layout):
+    images = torch.rand(3, 3, 32, 32).contiguous(memory_format=layout)
+    program = torch.export.export(network, (images[:2],), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}])
     torch.testing.assert_close(program.module()(images), network(images))
 
 
-def test_compile_gives_one_graph_and_the_same_gradients(network):
-    images = torch.rand(2, 3, 32, 32)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_compile_gives_one_graph_and_the_same_gradients(network, layout):
+    images = torch.rand(2, 3, 32, 32).contiguous(memory_format=layout)
     found, expected = (
         torch.autograd.grad(run(images).square().sum(), list(network.parameters()))
         for run in (torch.compile(network, fullgraph=True, backend="aot_eager"), network)
@@ -50,8 +53,9 @@ def test_compile_gives_one_graph_and_the_same_gradients(network):
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4)
 
 
-def test_double_has_exact_gradients(network):
-    images = torch.rand(1, 3, 16, 16, dtype=torch.float64, requires_grad=True)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_double_has_exact_gradients(network, layout):
+    images = torch.rand(1, 3, 16, 16, dtype=torch.float64).contiguous(memory_format=layout).requires_grad_()
     assert torch.autograd.gradcheck(network.double(), images, fast_mode=True, atol=1e-8)
 
 

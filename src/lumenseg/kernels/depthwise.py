@@ -32,7 +32,7 @@ class _DepthwiseConv(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, stride: int, padding: int, dilation: int) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.geometry = (stride, padding, dilation)
-        return F.conv2d(x, weight.to(x.dtype), None, stride, padding, dilation, x.shape[1])
+        return _convolve(x, weight, stride, [padding] * 2, dilation)
 
     @staticmethod
     def backward(ctx: Any, grad_y: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
@@ -43,12 +43,17 @@ class _DepthwiseConv(torch.autograd.Function):
             sides = [x.shape[axis] + 2 * padding - dilation * (weight.shape[axis] - 1) for axis in (2, 3)]
             spaced = grad_y.new_zeros(x.shape[0], *sides, x.shape[1]).permute(0, 3, 1, 2)
             spaced[..., ::stride, ::stride] = grad_y
-        geometry, only_input = ([1, 1], [padding] * 2, [dilation] * 2), [True, False, False]
-        grad_x, _, _ = torch.ops.aten.convolution_backward(
-            spaced, x, weight.to(x.dtype), None, *geometry, False, [0, 0], x.shape[1], only_input
-        )
+        margins = [dilation * (taps - 1) - padding for taps in weight.shape[2:]]
+        grad_x = _convolve(spaced, weight.flip(2, 3), 1, margins, dilation)  # the transposed convolution
         grad_weight = _weight_gradient(x, grad_y, list(weight.shape[2:]), list(ctx.geometry))
         return grad_x, grad_weight.permute(2, 0, 1)[:, None].to(weight.dtype), None, None, None
+
+
+def _convolve(x: Tensor, weight: Tensor, stride: int, padding: list[int], dilation: int) -> Tensor:
+    if dilation > 1:  # PyTorch's own padding makes a dilated kernel ten times slower
+        rows, columns = padding
+        x, padding = F.pad(x, (columns, columns, rows, rows)), [0, 0]
+    return F.conv2d(x, weight.to(x.dtype), None, stride, padding, dilation, x.shape[1])
 
 
 @torch.library.custom_op("lumenseg::depthwise_weight_gradient", mutates_args=())

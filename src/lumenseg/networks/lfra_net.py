@@ -23,7 +23,6 @@ import math
 from functools import partial
 from typing import Literal
 
-import torch
 from pydantic import PositiveInt, validate_call
 from torch import Tensor, nn
 
@@ -31,6 +30,7 @@ from lumenseg.networks.layers.contrast import local_contrast
 from lumenseg.networks.layers.conv import pad_to_multiple
 from lumenseg.networks.layers.focal_modulation import FocalModulation
 from lumenseg.networks.layers.fold import fold_pixels, unfolded
+from lumenseg.networks.layers.layout import concatenate
 from lumenseg.networks.layers.multiscale import down, multiscale_block, up
 from lumenseg.networks.layers.region_attention import RegionAttention
 from lumenseg.networks.settings import SavedSettings
@@ -114,6 +114,6 @@ class LFRANet(nn.Module):
             if key in self.skips:
                 skip = self.skips[key](s[level])
                 enlarged = [self.enlarge[key](s[level + 1])] if key in self.enlarge else []
-                x = x + skip if self.additive else torch.cat([x, skip, *enlarged], 1)
+                x = x + skip if self.additive else concatenate([x, skip, *enlarged])
             x = self.decoder[level](x)
         return x

@@ -28,6 +28,7 @@ from torch import Tensor, nn
 from lumenseg.networks.dino import DinoEncoder
 from lumenseg.networks.layers.conv import conv_norm, double_conv, resize_like
 from lumenseg.networks.layers.fusion_attention import FusionAttention
+from lumenseg.networks.layers.layout import concatenate
 from lumenseg.networks.layers.mamba import VisualAttentionMamba
 from lumenseg.networks.layers.pyramid_split import PyramidSplitAttention
 from lumenseg.networks.mobilenet import MobileEncoder
@@ -132,5 +133,5 @@ class LightCFNet(nn.Module):
         x = self.bottleneck(x)
         for level in reversed(range(len(features))):
             skip = self.skips[level](self.narrow[level](features[level]))
-            x = self.decoder[level](torch.cat([resize_like(x, skip), skip], 1))
+            x = self.decoder[level](concatenate([resize_like(x, skip), skip]))
         return resize_like(self.head(x), image)

@@ -4,12 +4,12 @@ Both pad their convolutions and normalise batches. With transposed convolutions 
 7.76 M and 9.04 M parameters; with bilinear enlargement, the LightCF-Net paper's 7.24 M and 9.16 M.
 """
 
-import torch
 import torch.nn.functional as F
 from pydantic import PositiveInt, validate_call
 from torch import Tensor, nn
 
 from lumenseg.networks.layers.conv import double_conv, pad_to_multiple
+from lumenseg.networks.layers.layout import concatenate
 
 _LEVELS = 5
 
@@ -51,5 +51,5 @@ class UNet(nn.Module):
         for level in range(1, _LEVELS):
             rows.append([self.encoder[level](F.max_pool2d(rows[-1][0], 2))])
         for (level, _), up, block in zip(self.order, self.up, self.decoder, strict=True):
-            rows[level].append(block(torch.cat([*rows[level], up(rows[level + 1][-1])], 1)))
+            rows[level].append(block(concatenate([*rows[level], up(rows[level + 1][-1])])))
         return self.head(rows[0][-1])[..., : image.shape[2], : image.shape[3]]

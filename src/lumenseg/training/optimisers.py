@@ -29,10 +29,12 @@ class Muon(torch.optim.AdamW):
                 if weight.grad is not None and weight.ndim == 4 and min(weight.shape[:2]) >= 8:
                     by_shape.setdefault(weight.shape, []).append(weight)
             for weights in by_shape.values():
-                directions = _orthogonal(torch.stack([self._take_gradient(weight) for weight in weights]).flatten(2))
+                # The order of a matrix's columns changes nothing, so they stay as they lie in memory: channels last.
+                gradients = torch.stack([self._take_gradient(weight).movedim(1, -1) for weight in weights])
+                directions = _orthogonal(gradients.flatten(2))
                 length = group["lr"] * (_ADAM_STEP * max(directions.shape[1:]) ** 0.5)
-                for weight, direction in zip(weights, directions, strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.reshape(weight.shape) * length)
+                for weight, direction in zip(weights, directions.reshape(gradients.shape), strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.movedim(-1, 1) * length)
         return super().step(closure)
 
     def _take_gradient(self, weight: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lumenseg.networks.layers.conv import conv_norm, resize_like
+from lumenseg.networks.layers.layout import with_dense_gradient
 
 _MAPS = 16
 _WINDOW = 8  # the paper's 4×4 pooling, then its 2×2
@@ -18,7 +19,7 @@ class RegionAttention(nn.Module):
         self.local = local
 
     def forward(self, x: Tensor) -> Tensor:
-        m = self.maps(x)  # Eq. 18
+        m = with_dense_gradient(self.maps(x))  # Eq. 18
         if self.local:
             m1, m2 = F.max_pool2d(m, _WINDOW, ceil_mode=True), F.avg_pool2d(m, _WINDOW, ceil_mode=True)
         else:
