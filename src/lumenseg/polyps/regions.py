@@ -97,6 +97,7 @@ def summarise_regions(regions: Sequence[Region]) -> dict[str, int | float | None
         largest = max(regions, key=lambda region: region.area_px)
         summary.update(zip(BOX_COLUMNS, largest.box, strict=True))
         # Rounded down, so that the region is still marked at the minimum confidence that the table shows.
+        # The inner rounding keeps an exact 0.57 from falling to 0.5699: as a float, 0.57 × 10,000 is under 5,700.
         summary["confidence"] = largest.confidence and math.floor(round(largest.confidence * 1e4, 6)) / 1e4
         summary["mean_probability"] = largest.mean_probability and round(largest.mean_probability, 4)
     return summary
