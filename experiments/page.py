@@ -23,9 +23,9 @@ _METHOD = """\
 ## Method
 
 Every row of a paper trains with the recipe and budget of its shipped model, which suit one CPU core. Only the network
-and the seed vary. A gain is the difference of two rows' means over their seeds. *Noise* is the widest range of Dice over
-one row's three seeds. A score is *within its interval* if it falls short but its interval, a bootstrap by group, holds
-the published one.
+and the seed vary, unless a row names its steps. A gain is the difference of two rows' means over their seeds. *Noise* is
+the widest range of Dice over one row's three seeds. A score is *within its interval* if it falls short but its
+interval, a bootstrap by group, holds the published one.
 
 † marks a run that had not levelled off: its last tenth of steps still added 0.005 to its best validation Dice. The
 learning rate falls to zero, so a run that has levelled off may still gain from a longer schedule. A run that never
@@ -59,18 +59,25 @@ def write_page(papers: Sequence[Paper], path: Path) -> None:
 def _answers(measured: Measured) -> str:
     paper, shipped = measured.paper, _required(shipped_path(measured.paper))
     costs = _required(Path("costs", paper.shipped))["rows"]
-    own, full = f"`{paper.shipped}`", next(iter(Measured(paper, paper.published_recipe).results(paper.full)), None)
-    score = f"{paper.full.dice[paper.dataset]:.2f}"
+
+    def reaches(question: str, recipe: str, result: Result | None, dataset: str = paper.dataset) -> list[str]:
+        answer = reaches_published(paper, result, dataset) if result else NOT_RUN
+        return [question, recipe, answer, f"{paper.full.dice[dataset]:.2f}", ""]
+
+    own, in_full = f"`{paper.shipped}`", Measured(paper, paper.published_recipe)
     rows = [
-        ["Reaches its published score?", f"{own}, as shipped", reaches_published(paper, shipped), score, ""],
-        ["", f"`{paper.published_recipe}`", reaches_published(paper, full) if full else NOT_RUN, score, ""],
+        reaches("Reaches its published score?", f"{own}, as shipped", shipped),
+        reaches("", f"`{paper.published_recipe}`", in_full.of_full_network(paper.dataset)),
     ]
     pairs = {f"Beats {name}?": [name, paper.title] for name in BASELINES}
     for question, names in (pairs | {f"Gains from {name}?": pair for name, pair in paper.modules.items()}).items():
         before, after = (paper.rows[name] for name in names)
         published = f"{after.dice[paper.dataset] - before.dice[paper.dataset]:+.1f}"
         time = f"{costs[before.name]['ms']:.0f} → {costs[after.name]['ms']:.0f}"
-        rows.append([question, own, measured.gain(before, after), published, time])
+        recipe = own + (f"; {before.name} {steps:,} steps" if (steps := before.steps.get(paper.shipped)) else "")
+        rows.append([question, recipe, measured.gain(before, after), published, time])
+    for name in paper.other_datasets:
+        rows.append(reaches(f"Reaches its score on {name}?", own, measured.of_full_network(name), name))
     return _table([f"{paper.title}, on {paper.dataset}", "Recipe", "Measured", "Published", "Time, ms"], rows)
 
 
@@ -104,6 +111,7 @@ def _scores(paper: Paper, made: Iterable[tuple[Run, Result]]) -> str:
     rows = [row("The shipped model", paper.shipped, _required(shipped_path(paper)), paper.full.dice[paper.dataset])]
     for run, result in made:
         name = _name(paper, run) + (f", seed {run.seed}" if run.row.seeds > 1 else "")
+        name += f", {steps:,} steps" if (steps := run.row.steps.get(run.recipe_name)) else ""
         rows.append(row(name, run.recipe_name, result, run.row.dice[run.dataset]))
     return _table(["Run", "Recipe", "Dice", "Published Dice", *metrics.values()], rows)
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ BASELINES = ("U-Net", "U-Net++")
 
 @dataclass(frozen=True)
 class Row:
-    """A network that the paper reports, with its published figures. `dice` is in per cent, by data set."""
+    """A network that the paper reports, with its published figures. `dice` is in per cent, by data set.
+
+    `steps`, by recipe, shortens the runs of a network that is too costly for the recipe's own number.
+    """
 
     name: str
     network: dict[str, Any]
@@ -21,6 +24,7 @@ class Row:
     dice: dict[str, float]
     operations: float | None = None
     seeds: int = 1
+    steps: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,9 @@ class Run:
 
     @property
     def recipe(self) -> Recipe:
-        return load_recipe(self.recipe_name).changed({"network": self.row.network, "seed": self.seed})
+        recipe = load_recipe(self.recipe_name)
+        steps = self.row.steps.get(self.recipe_name, recipe.steps)
+        return recipe.changed({"network": self.row.network, "seed": self.seed, "steps": steps})
 
     @property
     def path(self) -> Path:
@@ -70,6 +76,11 @@ class Paper:
         return next(iter(self.full.dice))
 
     @property
+    def other_datasets(self) -> list[str]:
+        """Those on which only the paper's own network is run."""
+        return list(self.full.dice)[1:]
+
+    @property
     def ablation(self) -> list[Row]:
         return [row for row in self.rows.values() if row.name not in BASELINES]
 
@@ -77,7 +88,7 @@ class Paper:
         """Rows that have several seeds come first: without them, no difference can be told from noise."""
         rows = sorted(self.rows.values(), key=lambda row: -row.seeds)
         runs = [Run(recipe_name, row, self.dataset, seed) for row in rows for seed in range(row.seeds)]
-        return runs + [Run(recipe_name, self.full, dataset) for dataset in self.full.dice if dataset != self.dataset]
+        return runs + [Run(recipe_name, self.full, dataset) for dataset in self.other_datasets]
 
 
 def load_papers() -> list[Paper]:

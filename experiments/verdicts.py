@@ -23,6 +23,10 @@ class Measured:
         """One for each seed, on the ablation's data set."""
         return [result for run, result in self.made if run.row == row and run.dataset == self.paper.dataset]
 
+    def of_full_network(self, dataset: str) -> Result | None:
+        """The paper's own network on this data set, with the first seed that has a result."""
+        return next((result for run, result in self.made if (run.row, run.dataset) == (self.paper.full, dataset)), None)
+
     def dices(self, row: Row) -> list[float]:
         return [scores_of(self.paper, result)["dice"][0] for result in self.results(row)]
 
@@ -38,11 +42,11 @@ class Measured:
             return "a run learned nothing" if any(run.row in (before, after) for run in self.failed) else NOT_RUN
         gain = mean(self.dices(after)) - mean(self.dices(before))
         if not all(result["levelled_off"] for result in self.results(before) + self.results(after)):
-            return f"{gain:+.1f}; no verdict, as a run had not levelled off"
+            return f"{gain:+z.2f}; no verdict, as a run had not levelled off"
         if self.noise is None:
-            return f"{gain:+.1f}; no verdict until a row has three seeds"
+            return f"{gain:+z.2f}; no verdict until a row has three seeds"
         verdict = "within noise" if abs(gain) <= self.noise else "yes" if gain > 0 else "no, it is worse"
-        return f"**{verdict}**: {gain:+.1f}, with noise {self.noise:.1f}"
+        return f"**{verdict}**: {gain:+z.2f}, with noise {self.noise:.2f}"
 
 
 def scores_of(paper: Paper, result: Result) -> dict[str, list[float]]:
@@ -51,8 +55,8 @@ def scores_of(paper: Paper, result: Result) -> dict[str, list[float]]:
     return {metric: [100 * end for end in ends if end is not None] for metric, ends in scores.items()}
 
 
-def reaches_published(paper: Paper, result: Result) -> str:
-    dice, published = scores_of(paper, result)["dice"], paper.full.dice[paper.dataset]
+def reaches_published(paper: Paper, result: Result, dataset: str) -> str:
+    dice, published = scores_of(paper, result)["dice"], paper.full.dice[dataset]
     verdict = "yes" if dice[0] >= published else "within its interval" if dice[-1] >= published else "no"
     return f"**{verdict}**: {with_interval(dice)}"
 

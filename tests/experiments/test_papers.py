@@ -8,6 +8,7 @@ from experiments import results
 from experiments.page import write_page
 from experiments.paper import BASELINES, Run, load_papers
 from experiments.verdicts import Measured
+from lumenseg.training.recipe import load_recipe
 
 PAPERS = load_papers()
 LFRA = PAPERS[0]
@@ -25,8 +26,8 @@ def finish(tmp_path, monkeypatch):
         shutil.copytree(results.RESULTS / folder, tmp_path / "results" / folder)
     monkeypatch.setattr(results, "RESULTS", tmp_path / "results")
 
-    def finish(row, seed, dice, validation=(0.8, 0.8), **changes):
-        run = Run(LFRA.shipped, row, LFRA.dataset, seed)
+    def finish(row, seed, dice, validation=(0.8, 0.8), dataset=LFRA.dataset, **changes):
+        run = Run(LFRA.shipped, row, dataset, seed)
         scores = {
             "recipe": run.recipe.changed(changes).model_dump(mode="json"),
             "validation": history(*validation),
@@ -45,11 +46,12 @@ def test_the_page_is_that_of_the_committed_results(tmp_path):
     assert (tmp_path / "papers.md").read_bytes() == committed.read_bytes(), "run: python -m experiments"
 
 
-def test_runs_differ_only_in_network_and_seed():
+def test_an_ablation_varies_only_network_and_seed_and_a_baseline_also_its_steps():
     for paper, count in zip(PAPERS, (18, 14), strict=True):
         runs = paper.runs(paper.shipped)
         assert len({run.path for run in runs}) == count
-        assert len({run.recipe.model_dump_json(exclude={"network", "seed"}) for run in runs}) == 1
+        assert len({run.recipe.model_dump_json(exclude={"network", "seed", "steps"}) for run in runs}) == 1
+        assert len({run.recipe.steps for run in runs if run.row.name not in BASELINES}) == 1
     assert all(run.recipe.network["contrast"] for run in LFRA.runs(LFRA.shipped) if run.row.name not in BASELINES)
 
 
@@ -84,3 +86,22 @@ def test_a_run_that_learned_nothing_is_named_but_not_scored(finish, tmp_path):
     page = (tmp_path / "papers.md").read_text(encoding="utf-8")
     assert f"**Learned nothing** with the recipe `lfra-net`: {PLAIN.name} (seed 0)." in page and "22.6" not in page
     assert "| LFRA-Net, seed 0 † | `lfra-net` | 77.7 [76.7, 78.7] | 84.28 |" in page
+
+
+def test_each_data_set_is_judged_against_its_own_published_score(finish, tmp_path):
+    finish(LFRA.full, 0, 0.86, dataset="STARE")
+    finish(LFRA.full, 0, 0.86, dataset="CHASE_DB1")
+    write_page([LFRA], tmp_path / "papers.md")
+    page = (tmp_path / "papers.md").read_text(encoding="utf-8")
+    assert "| Reaches its score on STARE? | `lfra-net` | **no**: 86.0 [85.0, 87.0] | 88.44 |" in page
+    assert "| Reaches its score on CHASE_DB1? | `lfra-net` | **yes**: 86.0 [85.0, 87.0] | 85.50 |" in page
+
+
+def test_a_shortened_baseline_says_so_and_keeps_the_published_recipe_whole(finish, tmp_path):
+    unet = LFRA.rows["U-Net"]
+    short, whole = (Run(name, unet, LFRA.dataset).recipe.steps for name in (LFRA.shipped, LFRA.published_recipe))
+    assert short == unet.steps[LFRA.shipped] and whole == load_recipe(LFRA.published_recipe).steps
+    finish(unet, 0, 0.8)
+    write_page([LFRA], tmp_path / "papers.md")
+    page = (tmp_path / "papers.md").read_text(encoding="utf-8")
+    assert f"| Beats U-Net? | `lfra-net`; U-Net {short:,} steps |" in page and f"| U-Net, {short:,} steps |" in page
