@@ -17,7 +17,8 @@ _INTRODUCTION = """\
 # What the papers claim, and what we measure
 
 Scores are Dice in per cent on the test pictures, with 95% intervals in brackets. **{made} of the {planned} planned runs
-have been made**; a question whose runs are missing has no answer yet."""
+have been made**; a question whose runs are missing has no answer yet. *Noise* is the range over three seeds, and † marks
+a run that had not levelled off: see [Method](#method)."""
 
 _METHOD = """\
 ## Method
@@ -27,9 +28,10 @@ and the seed vary, unless a row names its steps. A gain is the difference of two
 the widest range of Dice over one row's three seeds. A score is *within its interval* if it falls short but its
 interval, a bootstrap by group, holds the published one.
 
-† marks a run that had not levelled off: its last tenth of steps still added 0.005 to its best validation Dice. The
-learning rate falls to zero, so a run that has levelled off may still gain from a longer schedule. A run that never
-passed a validation Dice of 0.5 learned nothing, and is named but not scored.
+† marks a run that had not levelled off: its last tenth of steps still added 0.005 to its best validation Dice. A
+comparison with such a run has a verdict only if that run's row wins by more than the noise. The learning rate falls to
+zero, so a run that has levelled off may still gain from a longer schedule. A run that never passed a validation Dice of
+0.5 learned nothing, and is named but not scored.
 
 Operations are those of convolutions and matrix products. Time is the compiled network's processor time for one picture.
 On a busy machine it varies by about a fifth.

@@ -41,12 +41,15 @@ class Measured:
         if not (self.results(before) and self.results(after)):
             return "a run learned nothing" if any(run.row in (before, after) for run in self.failed) else NOT_RUN
         gain = mean(self.dices(after)) - mean(self.dices(before))
-        if not all(result["levelled_off"] for result in self.results(before) + self.results(after)):
-            return f"{gain:+z.2f}; no verdict, as a run had not levelled off"
         if self.noise is None:
             return f"{gain:+z.2f}; no verdict until a row has three seeds"
-        verdict = "within noise" if abs(gain) <= self.noise else "yes" if gain > 0 else "no, it is worse"
-        return f"**{verdict}**: {gain:+z.2f}, with noise {self.noise:.2f}"
+        rising = [row for row in (before, after) if not all(result["levelled_off"] for result in self.results(row))]
+        winner = None if abs(gain) <= self.noise else after if gain > 0 else before
+        figures = f"{gain:+z.2f}{' †' if rising else ''}, with noise {self.noise:.2f}"
+        if any(row is not winner for row in rising):  # more steps for the winner would only widen its lead
+            return f"no verdict: {figures}"
+        verdict = "yes" if winner is after else "no, it is worse" if winner else "within noise"
+        return f"**{verdict}**: {figures}"
 
 
 def scores_of(paper: Paper, result: Result) -> dict[str, list[float]]:

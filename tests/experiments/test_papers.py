@@ -74,6 +74,15 @@ def test_a_gain_is_judged_against_the_range_over_three_seeds(dice, verdict, fini
     assert gain().startswith(verdict)
 
 
+@pytest.mark.parametrize(("dice", "verdict"), [(0.83, "**yes**"), (0.815, "no verdict"), (0.79, "no verdict")])
+def test_a_run_that_has_not_levelled_off_gets_a_verdict_only_by_winning(dice, verdict, finish):
+    for seed, plain in enumerate((0.805, 0.81, 0.815)):
+        finish(PLAIN, seed, plain)
+    finish(LFRA.full, 0, dice, validation=(0.7, 0.8))
+    gain = Measured(LFRA, LFRA.shipped).gain(PLAIN, LFRA.full)
+    assert gain.startswith(verdict) and "†" in gain
+
+
 def test_a_run_with_other_settings_is_left_out(finish):
     assert "another network" in finish(LFRA.full, 0, 0.8, network={"contrast": False})
     assert not Measured(LFRA, LFRA.shipped).made
