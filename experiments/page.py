@@ -17,8 +17,8 @@ _INTRODUCTION = """\
 # What the papers claim, and what we measure
 
 Scores are Dice in per cent on the test pictures, with 95% intervals in brackets. **{made} of the {planned} planned runs
-have been made**; a question whose runs are missing has no answer yet. *Noise* is the range over three seeds, and † marks
-a run that had not levelled off: see [Method](#method)."""
+have been made**; a question whose runs are missing has no answer yet. *Noise* is the range over three seeds, and †
+marks a run that had not levelled off: see [Method](#method)."""
 
 _METHOD = """\
 ## Method
