@@ -26,7 +26,7 @@ _METHOD = """\
 Every row of a paper trains with the recipe and budget of its shipped model, which suit one CPU core. Only the network
 and the seed vary, unless a row names its steps. A gain is the difference of two rows' means over their seeds. *Noise* is
 the widest range of Dice over one row's three seeds. A score is *within its interval* if it falls short but its
-interval, a bootstrap by group, holds the published one.
+interval, a bootstrap by group, holds the published one. A lead over a network that had fewer steps is given as *at most*.
 
 † marks a run that had not levelled off: its last tenth of steps still added 0.005 to its best validation Dice. A
 comparison with such a run has a verdict only if that run's row wins by more than the noise. The learning rate falls to

@@ -48,6 +48,8 @@ class Measured:
         figures = f"{gain:+z.2f}{' †' if rising else ''}, with noise {self.noise:.2f}"
         if any(row is not winner for row in rising):  # more steps for the winner would only widen its lead
             return f"no verdict: {figures}"
+        if self.recipe_name in before.steps and winner is not before:  # and more for the loser could only narrow it
+            return f"**at most** {figures}"
         verdict = "yes" if winner is after else "no, it is worse" if winner else "within noise"
         return f"**{verdict}**: {figures}"
 

@@ -83,6 +83,14 @@ def test_a_run_that_has_not_levelled_off_gets_a_verdict_only_by_winning(dice, ve
     assert gain.startswith(verdict) and "†" in gain
 
 
+@pytest.mark.parametrize(("dice", "verdict"), [(0.79, "**at most** +2.00"), (0.83, "**no, it is worse**")])
+def test_a_lead_over_a_shortened_baseline_is_only_a_bound(dice, verdict, finish):
+    for seed, full in enumerate((0.805, 0.81, 0.815)):
+        finish(LFRA.full, seed, full)
+    finish(LFRA.rows["U-Net"], 0, dice)
+    assert Measured(LFRA, LFRA.shipped).gain(LFRA.rows["U-Net"], LFRA.full).startswith(verdict)
+
+
 def test_a_run_with_other_settings_is_left_out(finish):
     assert "another network" in finish(LFRA.full, 0, 0.8, network={"contrast": False})
     assert not Measured(LFRA, LFRA.shipped).made
