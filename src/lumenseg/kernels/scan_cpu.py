@@ -82,8 +82,8 @@ def _backward(
     saved: np.ndarray,
     grads: tuple[np.ndarray, ...],
 ) -> None:
-    u, delta, a, b, c = inputs
-    grad_u, grad_delta, grad_a, grad_b, grad_c = grads
+    u, delta, a, b, c, d = inputs
+    grad_u, grad_delta, grad_a, grad_b, grad_c, grad_d = grads
     _, length, channels = u.shape
     states = a.shape[0]
     h = np.empty((CHUNK + 1, states, WIDTH), np.float32)
@@ -119,7 +119,8 @@ def _backward(
                     grad_exponent = grad_before * load(h, (s, n, 0))
                     grad_step = grad_step + grad_exponent * load(a, (n, k))
                     store(grad_a, (i, n, k), load(grad_a, (i, n, k)) + grad_exponent * step)
-                store(grad_u, (i, t, k), grad_drive * step)
+                store(grad_u, (i, t, k), grad_drive * step + grad_out * load(d, (k,)))
+                store(grad_d, (i, k), load(grad_d, (i, k)) + grad_out * value)
                 store(grad_delta, (i, t, k), grad_step + grad_drive * value)
 
 
@@ -161,20 +162,20 @@ def backward(
     """Return the gradients of the `inputs` of `forward`: u, delta, a, b, c and d."""
     u, delta, a, b, c, d = inputs
     batch, _, channels = u.shape
-    wide = (*map(_whole_blocks, (u, delta, a)), _dense(b), _dense(c))
+    wide = (*map(_whole_blocks, (u, delta, a)), _dense(b), _dense(c), _whole_blocks(d))
     # Jobs never write to the same place: what they have in common is summed afterwards.
     grad_u, grad_delta = np.empty_like(wide[0]), np.empty_like(wide[0])
-    grad_a = np.zeros((batch, *wide[2].shape), np.float32)
+    grad_a, grad_d = (np.zeros((batch, *weight.shape), np.float32) for weight in (wide[2], wide[5]))
     grad_b, grad_c = np.empty((2, grad_u.shape[2] // WIDTH, *b.shape), np.float32)
-    grads = (grad_u, grad_delta, grad_a, grad_b, grad_c)
+    grads = (grad_u, grad_delta, grad_a, grad_b, grad_c, grad_d)
     _share(_backward, [(_whole_blocks(grad_y), wide, saved, grads)], threads)
     return (
-        grad_u[..., :channels] + grad_y * d,
+        grad_u[..., :channels],
         grad_delta[..., :channels],
         grad_a.sum(0)[:, :channels],
         grad_b.sum(0),
         grad_c.sum(0),
-        np.einsum("blc,blc->c", grad_y, u),
+        grad_d.sum(0)[:channels],
     )
 
 

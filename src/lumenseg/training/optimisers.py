@@ -12,6 +12,7 @@ from lumenseg.training.recipe import Optimiser
 _POLY_POWER = 0.9
 _MOMENTUM = 0.9
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
+_ROWS_WORTH_BFLOAT16 = 64  # on a CPU, smaller products take longer in bfloat16 than in float32
 _ADAM_STEP = 0.2  # the usual root mean square of an Adam step, in learning rates
 
 
@@ -52,7 +53,8 @@ def _orthogonal(matrices: Tensor) -> Tensor:
         return _orthogonal(matrices.mT).mT
     a, b, c = _QUINTIC
     x = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp(min=1e-12)
-    x = x.to(torch.bfloat16 if has_bfloat16(x.device) else torch.float32)
+    small = x.is_cpu and x.shape[1] < _ROWS_WORTH_BFLOAT16
+    x = x.to(torch.bfloat16 if has_bfloat16(x.device) and not small else torch.float32)
     for _ in range(_ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)

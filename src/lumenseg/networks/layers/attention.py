@@ -32,4 +32,11 @@ class SpatialAttention(nn.Module):
         self.conv = nn.Conv2d(2, 1, 7, padding=3)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * torch.sigmoid(self.conv(torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], 1)))
+        return x * torch.sigmoid(self.conv(torch.cat([x.mean(1, keepdim=True), _highest_channel(x)], 1)))
+
+
+def _highest_channel(x: Tensor) -> Tensor:
+    if not x.requires_grad or x.is_cuda:
+        return x.amax(1, keepdim=True)
+    # With gradients on a CPU, pooling along the channels takes a fraction of the time of `amax`.
+    return F.max_pool2d(x.movedim(1, -1), (1, x.shape[1])).movedim(-1, 1)
