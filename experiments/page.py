@@ -76,7 +76,7 @@ def _answers(measured: Measured) -> str:
         before, after = (paper.rows[name] for name in names)
         published = f"{after.dice[paper.dataset] - before.dice[paper.dataset]:+.1f}"
         time = f"{costs[before.name]['ms']:.0f} → {costs[after.name]['ms']:.0f}"
-        recipe = own + (f"; {before.name} {steps:,} steps" if (steps := before.steps.get(paper.shipped)) else "")
+        recipe = f"{own}; {before.label(paper.shipped)}" if paper.shipped in before.steps else own
         rows.append([question, recipe, measured.gain(before, after), published, time])
     for name in paper.other_datasets:
         rows.append(reaches(f"Reaches its score on {name}?", own, measured.of_full_network(name), name))
@@ -113,7 +113,6 @@ def _scores(paper: Paper, made: Iterable[tuple[Run, Result]]) -> str:
     rows = [row("The shipped model", paper.shipped, _required(shipped_path(paper)), paper.full.dice[paper.dataset])]
     for run, result in made:
         name = _name(paper, run) + (f", seed {run.seed}" if run.row.seeds > 1 else "")
-        name += f", {steps:,} steps" if (steps := run.row.steps.get(run.recipe_name)) else ""
         rows.append(row(name, run.recipe_name, result, run.row.dice[run.dataset]))
     return _table(["Run", "Recipe", "Dice", "Published Dice", *metrics.values()], rows)
 
@@ -141,7 +140,8 @@ def _listed(paper: Paper, runs: Iterable[Run]) -> str:
 
 
 def _name(paper: Paper, run: Run) -> str:
-    return run.row.name if run.dataset == paper.dataset else f"{run.row.name} on {run.dataset}"
+    label = run.row.label(run.recipe_name)
+    return label if run.dataset == paper.dataset else f"{label} on {run.dataset}"
 
 
 def _required(name: Path) -> Result:

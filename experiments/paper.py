@@ -26,6 +26,10 @@ class Row:
     seeds: int = 1
     steps: dict[str, int] = field(default_factory=dict)
 
+    def label(self, recipe_name: str) -> str:
+        """Its name and, if its runs are shortened, their steps."""
+        return f"{self.name}, {self.steps[recipe_name]:,} steps" if recipe_name in self.steps else self.name
+
 
 @dataclass(frozen=True)
 class Run:

@@ -19,13 +19,13 @@ class Measured:
         self.failed = [run for run, result in found if result and not result["learned"]]
         self.made: list[tuple[Run, Result]] = [(run, result) for run, result in found if result and result["learned"]]
 
-    def results(self, row: Row) -> list[Result]:
-        """One for each seed, on the ablation's data set."""
-        return [result for run, result in self.made if run.row == row and run.dataset == self.paper.dataset]
+    def results(self, row: Row, dataset: str | None = None) -> list[Result]:
+        """One for each seed, by default on the ablation's data set."""
+        return [result for run, result in self.made if (run.row, run.dataset) == (row, dataset or self.paper.dataset)]
 
     def of_full_network(self, dataset: str) -> Result | None:
         """The paper's own network on this data set, with the first seed that has a result."""
-        return next((result for run, result in self.made if (run.row, run.dataset) == (self.paper.full, dataset)), None)
+        return next(iter(self.results(self.paper.full, dataset)), None)
 
     def dices(self, row: Row) -> list[float]:
         return [scores_of(self.paper, result)["dice"][0] for result in self.results(row)]

@@ -46,12 +46,13 @@ def test_the_page_is_that_of_the_committed_results(tmp_path):
     assert (tmp_path / "papers.md").read_bytes() == committed.read_bytes(), "run: python -m experiments"
 
 
-def test_an_ablation_varies_only_network_and_seed_and_a_baseline_also_its_steps():
+def test_an_ablation_varies_only_network_and_seed_and_a_baseline_on_drive_also_its_steps():
     for paper, count in zip(PAPERS, (18, 14), strict=True):
         runs = paper.runs(paper.shipped)
         assert len({run.path for run in runs}) == count
         assert len({run.recipe.model_dump_json(exclude={"network", "seed", "steps"}) for run in runs}) == 1
-        assert len({run.recipe.steps for run in runs if run.row.name not in BASELINES}) == 1
+        shortened = {run.row.name for run in runs if run.recipe.steps != load_recipe(paper.shipped).steps}
+        assert shortened == (set(BASELINES) if paper is LFRA else set())
     assert all(run.recipe.network["contrast"] for run in LFRA.runs(LFRA.shipped) if run.row.name not in BASELINES)
 
 
@@ -121,4 +122,4 @@ def test_a_shortened_baseline_says_so_and_keeps_the_published_recipe_whole(finis
     finish(unet, 0, 0.8)
     write_page([LFRA], tmp_path / "papers.md")
     page = (tmp_path / "papers.md").read_text(encoding="utf-8")
-    assert f"| Beats U-Net? | `lfra-net`; U-Net {short:,} steps |" in page and f"| U-Net, {short:,} steps |" in page
+    assert f"| Beats U-Net? | `lfra-net`; U-Net, {short:,} steps |" in page and f"| U-Net, {short:,} steps |" in page
