@@ -133,6 +133,9 @@ def test_a_branch_learns_arteries_and_veins_and_either_part_trains_without_chang
     label = cv2.imread(data / "test/masks" / "0.png", cv2.IMREAD_GRAYSCALE)
     masks = lumenseg.load(both.folder)(data / "test/images" / "0.png").masks
     assert masks["artery"][label == 1].mean() > masks["artery"][label == 2].mean() + 0.3
+    shipped = choose_recipe(samples, "artery-vein", base)
+    assert (both.size, both.threshold) == (shipped.size, shipped.threshold) == (base.size, base.threshold)
+    assert shipped.stages[-1].crop == round(0.8 * base.size)
 
     recipe = choose_recipe(plain, None, both).changed(quick | {"optimiser": {"learning_rate": 0.01}})
     tuned = train(plain, recipe, tmp_path / "tuned", start=both, cpu=True)
@@ -141,6 +144,7 @@ def test_a_branch_learns_arteries_and_veins_and_either_part_trains_without_chang
     assert (part(tuned, "base.")["head.weight"] != part(both, "base.")["head.weight"]).any()
     assert choose_recipe(samples, None, tuned, ["artery", "vein"]).trained_classes == ("vessel", "artery", "vein")
     assert choose_recipe(samples, None, tuned, ["spot"]).network == base.network
+    assert choose_recipe([], None, tuned).threshold == tuned.threshold
 
 
 def test_a_branch_needs_a_model_to_start_from():

@@ -20,6 +20,7 @@ _FINE_TUNING: dict[str, Any] = {
     "teacher": None,
     "optimiser": {"learning_rate": 0.0005, "schedule": "poly", "warmup": 0.05, "averaging": 0.1},
 }
+_SMALLEST_SIDE = 32
 _FINE_TUNING_BATCH = 16  # at most: the model may have trained on a GPU
 _BRANCH_BATCH, _BRANCH_CROP = 3, 0.4  # of the working square: a branch needs wider views than its base
 
@@ -40,7 +41,21 @@ def choose_recipe(
         if recipe.has_branch and "base" in recipe.optimiser.frozen:
             raise UsageError(f"the recipe {name} adds a branch to a trained model: give that model with --from")
         return recipe
+    recipe = _from_model(samples, name, start, classes)
+    return _keeping_masks(recipe, start) if recipe.has_branch and "base" in recipe.optimiser.frozen else recipe
 
+
+def _keeping_masks(recipe: Recipe, start: StoredModel) -> Recipe:
+    """A frozen base marks the same only at its own working size and threshold. Views keep their share of the size."""
+
+    def scaled(side: int | None) -> int | None:
+        return side and max(_SMALLEST_SIDE, round(side * start.size / recipe.size))
+
+    stages = [stage.model_dump() | {"crop": scaled(stage.crop), "side": scaled(stage.side)} for stage in recipe.stages]
+    return recipe.changed({"size": start.size, "threshold": start.threshold, "stages": stages})
+
+
+def _from_model(samples: Sequence[Sample], name: str | None, start: StoredModel, classes: Sequence[str]) -> Recipe:
     own = parse_recipe(start.provenance["recipe"], start.name)
     recipe = load_recipe(name) if name else own
     if recipe.task != start.task:
@@ -67,7 +82,7 @@ def _fine_tuning_with_branch(
     base = _gentler(parse_recipe(start.provenance.get("base_recipe", start.provenance["recipe"]), start.name))
     if not set(classes) & set(start.outputs.within) or not set(classes) <= set(start.outputs.classes):
         return _on_base(_with_classes(base, classes), start)
-    stages = [{"batch": _BRANCH_BATCH, "crop": max(32, round(base.size * _BRANCH_CROP))}]
+    stages = [{"batch": _BRANCH_BATCH, "crop": max(_SMALLEST_SIDE, round(base.size * _BRANCH_CROP))}]
     return base.changed({"outputs": asdict(start.outputs), "network": start.network, "stages": stages})
 
 
