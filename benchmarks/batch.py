@@ -2,6 +2,7 @@
 
     python benchmarks/batch.py DATA --sizes 2000 20000
 
+Other options, such as --model, go to the command.
 Memory is the peak of the proportional set sizes of the command and its workers, added up (Linux).
 """
 

@@ -111,7 +111,7 @@ def _refuse_to_mix(matches: Matches, wanted: dict[str, str], folder: OutputFolde
     staying = [*matches.others, *matches.replaced]
     for record in (*matches.same.values(), *matches.changed.values(), *staying):
         if _has_results(record) and (command := record.table_settings["command"]) != wanted["command"]:
-            raise UsageError(f"{folder.root} holds results of `lumenseg {command}`: choose another")
+            raise UsageError(f"{folder.root} holds results of `lumenseg {command}`: choose another folder")
     if misfits := [record for record in staying if _has_results(record) and record.table_settings != wanted]:
         first, had = misfits[0].name, misfits[0].table_settings
         differences = " and ".join(

@@ -45,7 +45,7 @@ def add_int8(model: StoredModel, training: Sequence[Sample], validation: Sequenc
 
 
 def describe_int8(int8: Int8) -> str:
-    outcome = "so it is the default" if int8.default else "so it runs only with --precision int8"
+    outcome = "so it is the default where it is quicker" if int8.default else "so it runs only with --precision int8"
     alarms = f", and the share of empty pictures marked by {int8.alarm_change:+.1%}" if int8.alarm_change else ""
     changes = f"changes Dice by {int8.dice_change:+.4f} and the marked area by {int8.area_change:+.1%}"
     return f"on the validation pictures, int8 {changes}{alarms}, {outcome}"

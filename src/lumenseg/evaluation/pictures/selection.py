@@ -36,7 +36,10 @@ def select(
     seen = {sample for sample in samples if any(hashes[sample] in model.trained_on for model in models)}
     scored = [sample for sample in chosen if sample not in seen]
     if not scored:
-        raise UsageError(f"nothing is left to score: the model was trained on all {counted(len(chosen), 'picture')}")
+        raise UsageError(
+            f"nothing is left to score: the model was trained on all {counted(len(chosen), 'picture')}. "
+            "Score other pictures, such as those in a test/ folder, which never train"
+        )
     left_out = Counter(sample.dataset for sample in chosen if sample in seen)
 
     notes: dict[str, list[str]] = {}
