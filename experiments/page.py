@@ -16,9 +16,9 @@ _METRICS = {"iou": "IoU", "sensitivity": "Sens.", "specificity": "Spec.", "accur
 _INTRODUCTION = """\
 # What the papers claim, and what we measure
 
-Scores are Dice in per cent on the test pictures, with 95% intervals in brackets. **{made} of the {planned} planned runs
-have been made**; a question whose runs are missing has no answer yet. *Noise* is the range over three seeds, and †
-marks a run that had not levelled off: see [Method](#method)."""
+Scores are Dice in per cent on the test pictures, with 95% intervals in brackets. *Noise* is the range over three
+seeds, and † marks a run that had not levelled off: see [Method](#method). Times go from the network
+that is compared against to the one in question. [Networks](networks.md#settings) spells out the modules' names."""
 
 _METHOD = """\
 ## Method
@@ -48,9 +48,7 @@ On a busy machine it varies by about a fifth.
 
 def write_page(papers: Sequence[Paper], path: Path) -> None:
     measured = [Measured(paper, paper.shipped) for paper in papers]
-    planned = sum(len(own.planned) for own in measured)
-    parts = [_INTRODUCTION.format(made=planned - sum(len(own.missing) for own in measured), planned=planned)]
-    parts += map(_answers, measured)
+    parts = [_INTRODUCTION, *map(_answers, measured)]
     for own in measured:
         plot = Path(path.stem, f"{own.paper.shipped}.png")
         plot_ablation(own, _required(shipped_path(own.paper)), path.parent / plot)

@@ -21,9 +21,7 @@ def plot_ablation(measured: Measured, shipped: Result, path: Path) -> None:
     ends = [[value - low], [high - value]]
     axes.errorbar(value, rows.index(paper.full) + 0.25, xerr=ends, fmt="s", color="C1", label="shipped, 95% interval")
     axes.set_yticks(range(len(rows)), [row.name for row in rows])
-    for row, label in zip(rows, axes.get_yticklabels(), strict=True):
-        label.set_color("black" if measured.results(row) else "0.5")
-    axes.set(xlabel=f"Dice on {paper.dataset}, %. Grey rows have no measured run.", ylim=(len(rows) - 0.3, -0.6))
+    axes.set(xlabel=f"Dice on {paper.dataset}, %", ylim=(len(rows) - 0.3, -0.6))
     axes.grid(axis="y", color="0.9")
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
     path.parent.mkdir(exist_ok=True)

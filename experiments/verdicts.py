@@ -13,8 +13,8 @@ class Measured:
     """One paper's results with one recipe. Runs that learned nothing are set aside. Scores are in per cent."""
 
     def __init__(self, paper: Paper, recipe_name: str) -> None:
-        self.paper, self.recipe_name, self.planned = paper, recipe_name, paper.runs(recipe_name)
-        found = [(run, read_result(run.path)) for run in self.planned]
+        self.paper, self.recipe_name = paper, recipe_name
+        found = [(run, read_result(run.path)) for run in paper.runs(recipe_name)]
         self.missing = [run for run, result in found if not result]
         self.failed = [run for run, result in found if result and not result["learned"]]
         self.made: list[tuple[Run, Result]] = [(run, result) for run, result in found if result and result["learned"]]
