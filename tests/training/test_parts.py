@@ -74,7 +74,7 @@ def test_a_shipped_model_was_made_by_its_recipe_and_can_be_fine_tuned(name):
     made_by = load_recipe({"polyps": "polyps-gpu", "vessels": "artery-vein-longer"}.get(name, name))
     if made_by.has_branch:
         assert recorded("base_recipe") == load_recipe(name)
-        made_by = made_by.changed({"network": {"base": load_recipe(name).network}})
+        made_by = made_by.changed({"network": {"base": load_recipe(name).network}, "threshold": model.threshold})
     assert recorded("recipe").network_settings == made_by.network_settings
     assert recorded("recipe").model_dump(exclude={"network"}) == made_by.model_dump(exclude={"network"})
     recipe = choose_recipe([], None, model)
