@@ -1,13 +1,13 @@
 """docs/papers.md and its plots, from the committed results alone."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import mean
 
-from experiments.paper import BASELINES, Paper, Run
+from experiments.paper import BASELINES, Paper, Row, Run
 from experiments.plot import plot_ablation
 from experiments.results import Result, read_result, shipped_path
-from experiments.verdicts import NOT_RUN, Measured, reaches_published, scores_of, with_interval
+from experiments.verdicts import Measured, scores_of, with_interval
 from lumenseg.media.files import atomic_write
 from lumenseg.training.recipe import load_recipe
 
@@ -16,22 +16,23 @@ _METRICS = {"iou": "IoU", "sensitivity": "Sens.", "specificity": "Spec.", "accur
 _INTRODUCTION = """\
 # What the papers claim, and what we measure
 
-Scores are Dice in per cent on the test pictures, with 95% intervals in brackets. *Noise* is the range over three
-seeds, and † marks a run that had not levelled off: see [Method](#method). Times go from the network
-that is compared against to the one in question. [Networks](networks.md#settings) spells out the modules' names."""
+Scores are Dice in per cent on the test pictures, with 95% intervals over pictures in brackets. A gain comes with its
+*noise*, ±, which is the 95% interval over seeds: see [Method](#method). Times are for one picture on one CPU thread, from
+the network that is compared against to the one in question. [Networks](networks.md#settings) spells out the modules' names."""
 
 _METHOD = """\
 ## Method
 
-Every row of a paper trains with the recipe and budget of its shipped model, which suit one CPU core. Only the network
-and the seed vary, unless a row names its steps. A gain is the difference of two rows' means over their seeds. *Noise* is
-the widest range of Dice over one row's three seeds. A score is *within its interval* if it falls short but its
-interval, a bootstrap by group, holds the published one. A lead over a network that had fewer steps is given as *at most*.
+*Our recipe* is that of the paper's shipped model, which suits one CPU core. Within a recipe only the network and the seed
+vary. Where a network has several seeds, its scores are their mean, and its Dice is followed by each seed's.
 
-† marks a run that had not levelled off: its last tenth of steps still added 0.005 to its best validation Dice. A
-comparison with such a run has a verdict only if that run's row wins by more than the noise. The learning rate falls to
-zero, so a run that has levelled off may still gain from a longer schedule. A run that never passed a validation Dice of
-0.5 learned nothing, and is named but not scored.
+- **A gain** is the difference of two networks' means. Its noise is the 95% t interval of that difference, with the variance
+  between seeds pooled over all of the recipe's networks. It holds for these test pictures: others would add noise of their own.
+- **A published score** is compared with the median seed's. That is *within its interval* if it falls short but its
+  interval, a bootstrap by group, holds the published one.
+- **A network has levelled off** if the last tenth of its steps added under 0.005 to its best validation Dice, averaged over its
+  seeds. Otherwise it is marked †, and its gains get no verdict. Where the learning rate falls to zero, a longer schedule may still gain.
+- **A run learned nothing** if it never passed a validation Dice of 0.5. It is named but not scored.
 
 Operations are those of convolutions and matrix products. Time is the compiled network's processor time for one picture.
 On a busy machine it varies by about a fifth.
@@ -47,42 +48,35 @@ On a busy machine it varies by about a fifth.
 
 
 def write_page(papers: Sequence[Paper], path: Path) -> None:
-    measured = [Measured(paper, paper.shipped) for paper in papers]
-    parts = [_INTRODUCTION, *map(_answers, measured)]
-    for own in measured:
-        plot = Path(path.stem, f"{own.paper.shipped}.png")
-        plot_ablation(own, _required(shipped_path(own.paper)), path.parent / plot)
-        parts += _details(own, plot)
+    parts = [_INTRODUCTION, *map(_answers, papers)]
+    for paper in papers:
+        plot = Path(path.stem, f"{paper.shipped}.png")
+        plot_ablation(paper, _required(shipped_path(paper)), path.parent / plot)
+        parts += _details(paper, plot)
     atomic_write(path, "\n\n".join([*parts, _METHOD]))
 
 
-def _answers(measured: Measured) -> str:
-    paper, shipped = measured.paper, _required(shipped_path(measured.paper))
+def _answers(paper: Paper) -> str:
     costs = _required(Path("costs", paper.shipped))["rows"]
+    recipes = [Measured(paper, name) for name in (paper.shipped, paper.published_recipe)]
 
-    def reaches(question: str, recipe: str, result: Result | None, dataset: str = paper.dataset) -> list[str]:
-        answer = reaches_published(paper, result, dataset) if result else NOT_RUN
-        return [question, recipe, answer, f"{paper.full.dice[dataset]:.2f}", ""]
+    def reaches(question: str, dataset: str) -> list[str]:
+        return [question, *(own.reaches_published(dataset) for own in recipes), f"{paper.full.dice[dataset]:.2f}", ""]
 
-    own, in_full = f"`{paper.shipped}`", Measured(paper, paper.published_recipe)
-    rows = [
-        reaches("Reaches its published score?", f"{own}, as shipped", shipped),
-        reaches("", f"`{paper.published_recipe}`", in_full.of_full_network(paper.dataset)),
-    ]
+    rows = [reaches("Reaches its published score?", paper.dataset)]
     pairs = {f"Beats {name}?": [name, paper.title] for name in BASELINES}
     for question, names in (pairs | {f"Gains from {name}?": pair for name, pair in paper.modules.items()}).items():
         before, after = (paper.rows[name] for name in names)
         published = f"{after.dice[paper.dataset] - before.dice[paper.dataset]:+.1f}"
         time = f"{costs[before.name]['ms']:.0f} → {costs[after.name]['ms']:.0f}"
-        recipe = f"{own}; {before.label(paper.shipped)}" if paper.shipped in before.steps else own
-        rows.append([question, recipe, measured.gain(before, after), published, time])
-    for name in paper.other_datasets:
-        rows.append(reaches(f"Reaches its score on {name}?", own, measured.of_full_network(name), name))
-    return _table([f"{paper.title}, on {paper.dataset}", "Recipe", "Measured", "Published", "Time, ms"], rows)
+        rows.append([question, *(own.gain(before, after) for own in recipes), published, time])
+    rows += [reaches(f"Reaches its score on {name}?", name) for name in paper.other_datasets]
+    headings = [f"Our recipe, `{paper.shipped}`", f"The paper's, `{paper.published_recipe}`", "Published", "Time, ms"]
+    return _table([f"{paper.title}, on {paper.dataset}", *headings], rows)
 
 
-def _details(measured: Measured, plot: Path) -> Iterator[str]:
-    paper = measured.paper
+def _details(paper: Paper, plot: Path) -> Iterator[str]:
+    measured = Measured(paper, paper.shipped)
     steps = (load_recipe(name).steps for name in (paper.shipped, paper.published_recipe))
     yield f"## {paper.title}"
     yield (
@@ -91,7 +85,7 @@ def _details(measured: Measured, plot: Path) -> Iterator[str]:
     )
     yield paper.protocol.strip()
     yield f"![{paper.title}'s ablation, measured beside published]({plot.as_posix()})"
-    yield _scores(paper, measured.made + Measured(paper, paper.published_recipe).made)
+    yield _scores(paper)
     for heading, runs in (("Not yet run", measured.missing), ("Learned nothing", measured.failed)):
         if runs:
             yield f"**{heading}** with the recipe `{paper.shipped}`: {_listed(paper, runs)}."
@@ -100,19 +94,26 @@ def _details(measured: Measured, plot: Path) -> Iterator[str]:
     yield paper.notes.strip()
 
 
-def _scores(paper: Paper, made: Iterable[tuple[Run, Result]]) -> str:
-    def row(name: str, recipe: str, result: Result, published: float) -> list[str]:
-        scores = scores_of(paper, result)
-        others = (f"{scores[metric][0]:.1f}" if metric in scores else "" for metric in metrics)
-        mark = "" if result["levelled_off"] else " †"
-        return [name + mark, f"`{recipe}`", with_interval(scores["dice"]), f"{published:.2f}", *others]
+def _scores(paper: Paper) -> str:
+    def line(name: str, recipe: str, results: Sequence[Result], published: float) -> list[str]:
+        seeds = [scores_of(paper, result) for result in results]
+        each = [own["dice"][0] for own in seeds]
+        dice = with_interval(seeds[0]["dice"])
+        if len(seeds) > 1:
+            dice = f"{mean(each):.1f} ({', '.join(f'{own:.1f}' for own in each)})"
+        others = (f"{mean(own[metric][0] for own in seeds):.1f}" for metric in metrics)
+        return [name, f"`{recipe}`", dice, f"{published:.2f}", *others]
 
     metrics = _METRICS | ({} if paper.pooled else {"dice_at_best_threshold": "Best-threshold Dice"})
-    rows = [row("The shipped model", paper.shipped, _required(shipped_path(paper)), paper.full.dice[paper.dataset])]
-    for run, result in made:
-        name = _name(paper, run) + (f", seed {run.seed}" if run.row.seeds > 1 else "")
-        rows.append(row(name, run.recipe_name, result, run.row.dice[run.dataset]))
-    return _table(["Run", "Recipe", "Dice", "Published Dice", *metrics.values()], rows)
+    lines = [line("The shipped model", paper.shipped, [_required(shipped_path(paper))], paper.full.dice[paper.dataset])]
+    for recipe in (paper.shipped, paper.published_recipe):
+        measured = Measured(paper, recipe)
+        for row in paper.rows.values():
+            for dataset, published in row.dice.items():
+                if results := measured.results(row, dataset):
+                    name = _name(paper, row, dataset) + measured.mark(row, dataset)
+                    lines.append(line(name, recipe, results, published))
+    return _table(["Network", "Recipe", "Dice", "Published Dice", *metrics.values()], lines)
 
 
 def _costs(paper: Paper) -> str:
@@ -131,15 +132,11 @@ def _costs(paper: Paper) -> str:
 
 
 def _listed(paper: Paper, runs: Iterable[Run]) -> str:
-    seeds: dict[str, list[str]] = defaultdict(list)
-    for run in runs:
-        seeds[_name(paper, run)] += [str(run.seed)] if run.row.seeds > 1 and run.dataset == paper.dataset else []
-    return "; ".join(f"{name} (seed {', '.join(own)})" if own else name for name, own in seeds.items())
+    return "; ".join(f"{_name(paper, run.row, run.dataset)}, seed {run.seed}" for run in runs)
 
 
-def _name(paper: Paper, run: Run) -> str:
-    label = run.row.label(run.recipe_name)
-    return label if run.dataset == paper.dataset else f"{label} on {run.dataset}"
+def _name(paper: Paper, row: Row, dataset: str) -> str:
+    return row.name if dataset == paper.dataset else f"{row.name} on {dataset}"
 
 
 def _required(name: Path) -> Result:

@@ -15,7 +15,7 @@ BASELINES = ("U-Net", "U-Net++")
 class Row:
     """A network that the paper reports, with its published figures. `dice` is in per cent, by data set.
 
-    `steps`, by recipe, shortens the runs of a network that is too costly for the recipe's own number.
+    `validation_share`, by data set, replaces the recipe's where that would leave too few videos to validate on.
     """
 
     name: str
@@ -24,11 +24,7 @@ class Row:
     dice: dict[str, float]
     operations: float | None = None
     seeds: int = 1
-    steps: dict[str, int] = field(default_factory=dict)
-
-    def label(self, recipe_name: str) -> str:
-        """Its name and, if its runs are shortened, their steps."""
-        return f"{self.name}, {self.steps[recipe_name]:,} steps" if recipe_name in self.steps else self.name
+    validation_share: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,8 +39,8 @@ class Run:
     @property
     def recipe(self) -> Recipe:
         recipe = load_recipe(self.recipe_name)
-        steps = self.row.steps.get(self.recipe_name, recipe.steps)
-        return recipe.changed({"network": self.row.network, "seed": self.seed, "steps": steps})
+        share = self.row.validation_share.get(self.dataset, recipe.validation_share)
+        return recipe.changed({"network": self.row.network, "seed": self.seed, "validation_share": share})
 
     @property
     def path(self) -> Path:
@@ -83,10 +79,6 @@ class Paper:
     def other_datasets(self) -> list[str]:
         """Those on which only the paper's own network is run."""
         return list(self.full.dice)[1:]
-
-    @property
-    def ablation(self) -> list[Row]:
-        return [row for row in self.rows.values() if row.name not in BASELINES]
 
     def runs(self, recipe_name: str) -> list[Run]:
         """Rows that have several seeds come first: without them, no difference can be told from noise."""

@@ -14,8 +14,8 @@ Result = dict[str, Any]
 RESULTS = Path(__file__).with_name("results")
 SCORES = "scores.json"  # in a run's own folder
 
-_METRICS = ("dice", "iou", "sensitivity", "specificity", "accuracy", "dice_at_best_threshold")
-_LAST_SHARE, _LEVEL_GAIN, _LEARNED_DICE = 0.1, 0.005, 0.5
+METRICS = ("dice", "iou", "sensitivity", "specificity", "accuracy", "dice_at_best_threshold")
+_LEARNED_DICE = 0.5
 
 
 def read_result(name: Path) -> Result | None:
@@ -53,19 +53,12 @@ def summarise(scores: dict[str, Any], dataset: str) -> Result:
     result = {
         "steps": scores["recipe"]["steps"],
         "learned": max(entry["score"] for entry in history) > _LEARNED_DICE,
-        "levelled_off": has_levelled_off(history),
         "validation_dice": {entry["step"]: round(entry["score"], 4) for entry in history},
     }
     for kind, estimates in scores["datasets"][dataset].items():
         result[kind] = {
             metric: [None if estimate[end] is None else round(estimate[end], 5) for end in ("value", "low", "high")]
             for metric, estimate in estimates.items()
-            if metric in _METRICS
+            if metric in METRICS
         }
     return result
-
-
-def has_levelled_off(history: Sequence[dict[str, Any]]) -> bool:
-    """Whether the last tenth of a run's steps added under 0.005 to its best validation Dice."""
-    before = [entry["score"] for entry in history if entry["step"] <= (1 - _LAST_SHARE) * history[-1]["step"]]
-    return max(entry["score"] for entry in history) < max(before) + _LEVEL_GAIN

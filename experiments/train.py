@@ -21,7 +21,7 @@ def train_and_score(paper: Paper, run: Run, samples: Sequence[Sample], folder: P
     folder /= run.path
     if not (folder / SCORES).exists():
         own = [sample for sample in samples if sample.dataset == run.dataset]
-        train(own, run.recipe, folder)
+        train(own, run.recipe, folder, int8=False)
         atomic_write(folder / SCORES, json.dumps(score(paper, folder, own)))
 
 

@@ -1,12 +1,16 @@
 """Answers to a reader's questions about one paper. They follow from the results by fixed rules."""
 
-from statistics import mean
+from collections.abc import Sequence
+from math import sqrt
+from statistics import mean, median_low, variance
+
+from scipy import stats
 
 from experiments.paper import Paper, Row, Run
 from experiments.results import Result, read_result
 
-NOT_RUN = "not yet run"
-_SEEDS_FOR_NOISE = 3
+NOT_RUN = "not run"
+_LAST_SHARE, _LEVEL_GAIN = 0.1, 0.005
 
 
 class Measured:
@@ -23,47 +27,55 @@ class Measured:
         """One for each seed, by default on the ablation's data set."""
         return [result for run, result in self.made if (run.row, run.dataset) == (row, dataset or self.paper.dataset)]
 
-    def of_full_network(self, dataset: str) -> Result | None:
-        """The paper's own network on this data set, with the first seed that has a result."""
-        return next(iter(self.results(self.paper.full, dataset)), None)
-
     def dices(self, row: Row) -> list[float]:
         return [scores_of(self.paper, result)["dice"][0] for result in self.results(row)]
 
-    @property
-    def noise(self) -> float | None:
-        """The widest range of Dice over one row's three seeds."""
-        repeated = [dices for dices in map(self.dices, self.paper.ablation) if len(dices) >= _SEEDS_FOR_NOISE]
-        return max((max(dices) - min(dices) for dices in repeated), default=None)
+    def mark(self, row: Row, dataset: str | None = None) -> str:
+        """A dagger if the row's runs had not levelled off."""
+        return "" if has_levelled_off(self.results(row, dataset)) else " †"
+
+    def noise(self, before: Row, after: Row) -> float | None:
+        """Half the 95% t interval of the difference of two rows' means, with the seeds' variance pooled over all rows."""
+        repeated = [dices for dices in map(self.dices, self.paper.rows.values()) if len(dices) > 1]
+        if not (freedom := sum(len(dices) - 1 for dices in repeated)):
+            return None
+        pooled = sum(variance(dices) * (len(dices) - 1) for dices in repeated) / freedom
+        return float(stats.t.ppf(0.975, freedom)) * sqrt(sum(pooled / len(self.dices(row)) for row in (before, after)))
 
     def gain(self, before: Row, after: Row) -> str:
         """Whether `after` scores higher than `before` by more than the noise."""
         if not (self.results(before) and self.results(after)):
             return "a run learned nothing" if any(run.row in (before, after) for run in self.failed) else NOT_RUN
-        gain = mean(self.dices(after)) - mean(self.dices(before))
-        if self.noise is None:
-            return f"{gain:+z.2f}; no verdict until a row has three seeds"
-        rising = [row for row in (before, after) if not all(result["levelled_off"] for result in self.results(row))]
-        winner = None if abs(gain) <= self.noise else after if gain > 0 else before
-        figures = f"{gain:+z.2f}{' †' if rising else ''}, with noise {self.noise:.2f}"
-        if any(row is not winner for row in rising):  # more steps for the winner would only widen its lead
-            return f"no verdict: {figures}"
-        if self.recipe_name in before.steps and winner is not before:  # and more for the loser could only narrow it
-            return f"**at most** {figures}"
-        verdict = "yes" if winner is after else "no, it is worse" if winner else "within noise"
-        return f"**{verdict}**: {figures}"
+        gain, noise = mean(self.dices(after)) - mean(self.dices(before)), self.noise(before, after)
+        if mark := self.mark(before) or self.mark(after):
+            return f"no verdict: {gain:+z.2f}{mark}"
+        if noise is None:
+            return f"{gain:+z.2f}, from one run each"
+        verdict = "within noise" if abs(gain) <= noise else "yes" if gain > 0 else "no, it is worse"
+        return f"**{verdict}**: {gain:+z.2f} ± {noise:.2f}"
+
+    def reaches_published(self, dataset: str) -> str:
+        """Whether the paper's own network, with its median seed, scores what the paper says."""
+        full = self.paper.full
+        if not (results := self.results(full, dataset)):
+            return NOT_RUN
+        dice, published = median_low(scores_of(self.paper, result)["dice"] for result in results), full.dice[dataset]
+        verdict = "yes" if dice[0] >= published else "within its interval" if dice[-1] >= published else "no"
+        return f"**{verdict}**: {with_interval(dice)}{self.mark(full, dataset)}"
+
+
+def has_levelled_off(results: Sequence[Result]) -> bool:
+    """Whether the last tenth of the steps added under 0.005 to the best of these seeds' mean validation Dice."""
+    curves = [result["validation_dice"] for result in results]
+    curve = {int(step): mean(own[step] for own in curves) for step in curves[0]}
+    before = [dice for step, dice in curve.items() if step <= (1 - _LAST_SHARE) * max(curve)]
+    return max(curve.values()) < max(before) + _LEVEL_GAIN
 
 
 def scores_of(paper: Paper, result: Result) -> dict[str, list[float]]:
     """Metric → its value and interval in per cent, averaged as the paper does."""
     scores = result["pooled" if paper.pooled else "mean"]
     return {metric: [100 * end for end in ends if end is not None] for metric, ends in scores.items()}
-
-
-def reaches_published(paper: Paper, result: Result, dataset: str) -> str:
-    dice, published = scores_of(paper, result)["dice"], paper.full.dice[dataset]
-    verdict = "yes" if dice[0] >= published else "within its interval" if dice[-1] >= published else "no"
-    return f"**{verdict}**: {with_interval(dice)}"
 
 
 def with_interval(score: list[float]) -> str:

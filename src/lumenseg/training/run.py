@@ -40,8 +40,12 @@ def train(
     start: StoredModel | None = None,
     minutes: float | None = None,
     cpu: bool = False,
+    int8: bool = True,
 ) -> StoredModel:
-    """Train into the folder `run`, or go on from its checkpoint. Test samples are only checked against the rest."""
+    """Train into the folder `run`, or go on from its checkpoint. Test samples are only checked against the rest.
+
+    With `int8`, a model without scans also gets an int8 graph.
+    """
     accelerator = Accelerator(cpu=cpu)
     console.quiet = not accelerator.is_main_process
     if run.is_file() or (run.is_dir() and not (run / CHECKPOINT).exists() and not all(map(is_litter, run.iterdir()))):
@@ -98,7 +102,7 @@ def train(
                 provenance |= _base_provenance(start, provenance)
             _store(run, state, recipe, start, provenance)
             # With scans, most of the time is theirs, and int8 would gain little.
-            if not (model := open_model(run)).scans:
+            if int8 and not (model := open_model(run)).scans:
                 console.print(describe_int8(add_int8(model, training, validation, run)))
     accelerator.wait_for_everyone()
     return open_model(run)
