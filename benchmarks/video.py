@@ -71,7 +71,7 @@ def run(command: list[str]) -> tuple[float, list[float]]:
                 megabytes.append(sum(each.memory_info().rss for each in [process, *process.children(True)]) / 1e6)
                 status = process.wait(0.2)
                 break
-            except (psutil.TimeoutExpired, psutil.NoSuchProcess):
+            except psutil.TimeoutExpired, psutil.NoSuchProcess:
                 continue
     if status:
         raise SystemExit(f"lumenseg exited with {status}")

@@ -17,8 +17,9 @@ _INTRODUCTION = """\
 # What the papers claim, and what we measure
 
 Scores are Dice in per cent on the test pictures, with 95% intervals over pictures in brackets. A gain comes with its
-*noise*, ±, which is the 95% interval over seeds: see [Method](#method). Times are for one picture on one CPU thread, from
-the network that is compared against to the one in question. [Networks](networks.md#settings) spells out the modules' names."""
+*noise*, ±, which is the 95% interval over seeds: see [Method](#method). Times are for one picture on one CPU thread,
+from the network that is compared against to the one in question. [Networks](networks.md#settings) spells out the
+modules' names."""
 
 _METHOD = """\
 ## Method

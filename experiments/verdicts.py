@@ -35,7 +35,7 @@ class Measured:
         return "" if has_levelled_off(self.results(row, dataset)) else " †"
 
     def noise(self, before: Row, after: Row) -> float | None:
-        """Half the 95% t interval of the difference of two rows' means, with the seeds' variance pooled over all rows."""
+        """Half the 95% t interval of two rows' difference in mean, with the seeds' variance pooled over all rows."""
         repeated = [dices for dices in map(self.dices, self.paper.rows.values()) if len(dices) > 1]
         if not (freedom := sum(len(dices) - 1 for dices in repeated)):
             return None

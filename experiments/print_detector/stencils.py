@@ -138,5 +138,5 @@ def _text(rng: Generator, font: str) -> str:
         return some("-/.:", 1, 1).join(some(string.digits, 2, most) for most in rng.permutation([2, 2, 4]))
     if kind < 0.4:
         return some(string.ascii_uppercase, 0, 3) + some(" :#-", 0, 1) + some(string.digits, 3, 9)
-    words = rng.choice([" ", " ", ", ", "^"]).join(name() for _ in range(rng.integers(1, 4)))
+    words = str(rng.choice([" ", " ", ", ", "^"])).join(name() for _ in range(rng.integers(1, 4)))
     return words.upper() if rng.random() < 0.45 else words

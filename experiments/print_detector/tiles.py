@@ -39,7 +39,7 @@ def random_view(tissue: Tissue, rng: Generator) -> View:
     left, top, width, height = cv2.boundingRect(tissue.unlettered)
     zoom = rng.choice([1, rng.uniform(0.2, 0.5), rng.uniform(0.5, 1), rng.uniform(1, 2.3)], p=[0.42, 0.18, 0.13, 0.27])
     slack = np.maximum(np.array([width, height]) - 0.8 * SIDE / zoom, 0)
-    return View(tissue, (left + width / 2, top + height / 2) + slack * rng.uniform(-0.5, 0.5, 2), zoom)
+    return View(tissue, (left + width / 2, top + height / 2) + slack * rng.uniform(-0.5, 0.5, 2), float(zoom))
 
 
 def draw_tile(view: View, stencils: list[Stencil], rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -120,7 +120,7 @@ def _ink(
     """Draw into `rgb`, and say whether the result can be read."""
     if rng.random() < 0.1:
         label = cv2.dilate(box, np.ones((int(rng.integers(3, 14)),) * 2, np.uint8))
-        _blend(rgb, label, _random_ink(rng, np.array(cv2.mean(rgb, box)[:3])), rng.choice([1, 1, 0.5]))
+        _blend(rgb, label, _random_ink(rng, np.array(cv2.mean(rgb, box)[:3])), float(rng.choice([1, 1, 0.5])))
     ground = np.array(cv2.mean(rgb, letters)[:3])
     opacity = rng.uniform(0.35, 1) if rng.random() < 0.12 else 1
     strength = opacity * min(1, cv2.mean(letters, letters)[0] / 170)  # thin strokes never reach their ink's colour

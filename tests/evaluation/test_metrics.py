@@ -1,17 +1,22 @@
 """Each metric against an independent library: scikit-learn or MONAI."""
 
+from unittest.mock import patch
+
 import cv2
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from monai.losses import SoftclDiceLoss
-from monai.metrics import compute_hausdorff_distance
 from sklearn import metrics as reference
 
 from lumenseg.evaluation.metrics import ranking
 from lumenseg.evaluation.metrics.masks import centreline_dice, count_pixels, dice, hausdorff_95
+
+# Importing MONAI calls a decorator that PyTorch has removed, for a network that is not used here.
+with patch("torch.jit.interface", lambda decorated: decorated, create=True):
+    from monai.losses import SoftclDiceLoss
+    from monai.metrics import compute_hausdorff_distance
 
 seeds = st.integers(0, 10_000)
 
@@ -84,7 +89,7 @@ def test_auc_curves_and_best_threshold(seed, eight_bits):
     probability = noisy_map(random, label)
     if eight_bits:
         probability = np.rint(probability * 255) / np.float32(255)
-    counts, pixels = ranking.histogram(probability, label, fov), (label[fov], probability[fov])
+    counts, pixels = ranking.histogram(probability, label, fov), (label[fov], probability[fov].astype(float))
 
     auc = reference.roc_auc_score(*pixels)
     assert ranking.area_under_roc(counts) == pytest.approx(auc, abs=1e-9 if eight_bits else 2e-5)

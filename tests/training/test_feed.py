@@ -29,4 +29,4 @@ def test_workers_that_draw_ahead_give_the_views_of_each_step(drawn_data, tmp_pat
     assert [len(batch.rgb) for _, batch in ahead] == [2] * 3 + [5] * 10
     for step, (seed, batch) in enumerate(ahead, 7):
         assert seed == feed[step, step / 20][0]
-        assert all(map(torch.equal, batch, feed[step, step / 20][1]))
+        assert all(map(torch.equal, batch, feed[step, step / 20][1], strict=True))

@@ -16,7 +16,7 @@ def test_times_and_colours_survive(tmp_path):
             writer.write(rgb, time_s)
     played_times, played = play(tmp_path / "a:b.mp4")
     assert played_times == pytest.approx(times)
-    assert max(map(difference, played, frames)) < 5
+    assert max(map(difference, played, frames, strict=True)) < 5
 
 
 def test_odd_and_changing_sizes_are_fitted_without_stretching(tmp_path):

@@ -81,7 +81,7 @@ class FrameResult:
         """How many regions there are. None, not 0, where the frame could not be seen."""
         return len(self.sightings) if self.sightings or self.status == "ok" else None
 
-    def tracked_by(self, tracker: Tracker) -> "FrameResult":
+    def tracked_by(self, tracker: Tracker) -> FrameResult:
         """A copy with `tracks` and `ended` filled in. The tracker must get every result, in order."""
         tracks, ended = tracker.update(self.time_s, self.sightings)
         return replace(self, tracks=tracks, ended=ended)
@@ -94,7 +94,7 @@ def track(
     fps: float = NOMINAL_FPS,
     min_confidence: float | None = None,
     tracker: Tracker | None = None,
-) -> Generator[FrameResult, None, None]:
+) -> Generator[FrameResult]:
     """Yield one result for each frame, as soon as that frame is done. No frame is kept.
 
     Args:
@@ -111,7 +111,7 @@ def track(
 
 def segment_frames(
     frames: Frames | Path | str, segmenter: Segmenter, *, fps: float = NOMINAL_FPS, min_confidence: float | None = None
-) -> Generator[FrameResult, None, None]:
+) -> Generator[FrameResult]:
     """`track` without the tracks."""
     check_loaded(segmenter, "track")
     if not task_of(segmenter.model).recordings:
@@ -125,9 +125,7 @@ def segment_frames(
     return _analyse(_timed(frames, fps), segmenter, Settings(min_confidence=min_confidence))
 
 
-def _analyse(
-    frames: Iterable[TimedFrame], segmenter: Segmenter, settings: Settings
-) -> Generator[FrameResult, None, None]:
+def _analyse(frames: Iterable[TimedFrame], segmenter: Segmenter, settings: Settings) -> Generator[FrameResult]:
     steady, memory, framing, index = SteadyField(), FrameMemory(), task_of(segmenter.model).framing, -1
     for frame in frames:
         index += 1 + len(frame.dropped_s)
@@ -185,7 +183,7 @@ def _status(frame: TimedFrame, quality: Quality) -> str:
     return next((flag for flag in (DARK, OVEREXPOSED, BLURRED) if flag in quality.flags), "ok")
 
 
-def _timed(frames: Frames, fps: float) -> Generator[TimedFrame, None, None]:
+def _timed(frames: Frames, fps: float) -> Generator[TimedFrame]:
     last_s = -np.inf
     for index, item in enumerate(frames):
         frame = item if isinstance(item, TimedFrame) else _checked(item, index, fps)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError
 
-from lumenseg.batch.pool import Answer, Job, as_they_finish
+from lumenseg.batch.pool import as_they_finish
 from lumenseg.errors import LumensegError, UsageError, needs_extra
 
 with needs_extra("cluster"):
@@ -17,9 +17,9 @@ with needs_extra("cluster"):
 _RECOUNT_S = 5
 
 
-def run_on_cluster(
+def run_on_cluster[Job, Answer](
     function: Callable[[Job], Answer], jobs: Iterable[Job], address: str, cancel: threading.Event
-) -> Generator[tuple[Job, Answer | None], None, None]:
+) -> Generator[tuple[Job, Answer | None]]:
     """Yield each job with its answer, or with None if it has ended several workers. Waits while there is no worker."""
     try:
         client = Client(address, set_as_default=False)

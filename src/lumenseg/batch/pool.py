@@ -11,10 +11,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from functools import partial
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Answer = TypeVar("Answer")
 
 _MOST_WORKERS = 61 if os.name == "nt" else 1024  # Windows can wait on no more
 # By default glibc returns each picture's arrays to the system, and fetching them again takes a tenth of the time.
@@ -23,16 +19,16 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_
 
 def available_cores() -> int:
     """The cores that this process may use, which under SLURM are those of its allocation."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def as_they_finish(
+def as_they_finish[Job, Answer](
     executor: Executor,
     function: Callable[[Job], Answer],
     waiting: deque[Job],
     window: Callable[[], int],
     cancel: threading.Event,
-) -> Generator[tuple[Job, Future[Answer]], None, None]:
+) -> Generator[tuple[Job, Future[Answer]]]:
     """Take jobs from `waiting`, at most `window()` at a time. A broken executor leaves the rest there."""
     running: dict[Future[Answer], Job] = {}
     while not cancel.is_set():
@@ -48,9 +44,9 @@ def as_they_finish(
             yield running.pop(future), future
 
 
-def run_in_processes(
+def run_in_processes[Job, Answer](
     function: Callable[[Job], Answer], jobs: Iterable[Job], workers: int, cancel: threading.Event
-) -> Generator[tuple[Job, Answer | None], None, None]:
+) -> Generator[tuple[Job, Answer | None]]:
     """Yield each job with its answer, or with None if it ends its process even when it runs alone."""
     waiting, suspects = deque(jobs), deque[Job]()
     for name, value in _KEEP_MEMORY.items():

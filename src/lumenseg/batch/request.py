@@ -78,7 +78,7 @@ def installed_version(name: str = "lumenseg") -> str:
         return "unknown"
 
 
-def table_settings(request: Request, segmenter: "Segmenter | None") -> dict[str, str]:
+def table_settings(request: Request, segmenter: Segmenter | None) -> dict[str, str]:
     """What all rows of one table must share. The keys are shown to the user when they differ."""
     shared = {"command": request.command, "lumenseg version": installed_version()}
     if segmenter is None:
@@ -99,7 +99,7 @@ def table_columns(request: Request, rows: Sequence[Row]) -> tuple[str, ...]:
     return columns
 
 
-def describe_run(request: Request, segmenter: "Segmenter | None", counts: dict[str, int]) -> dict[str, Any]:
+def describe_run(request: Request, segmenter: Segmenter | None, counts: dict[str, int]) -> dict[str, Any]:
     """The content of run.json. It holds no path and no address, since those can hold names and passwords."""
     model = segmenter and {
         name: getattr(segmenter.model, name) for name in ("name", "digest", "size", "threshold", "min_confidence")

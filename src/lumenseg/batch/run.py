@@ -117,7 +117,7 @@ def run_batch(request: Request, observer: Observer | None = None, cancel: thread
     return Summary(done, table, plan.up_to_date, found.ignored, not_done, len(plan.stale), len(plan.missing), notes)
 
 
-def _load(request: Request) -> "Segmenter | None":
+def _load(request: Request) -> Segmenter | None:
     if request.threads:
         cv2.setNumThreads(request.threads)
     if request.takes_masks:
@@ -129,7 +129,7 @@ def _load(request: Request) -> "Segmenter | None":
     return segmenter
 
 
-def _in_precision_begun_with(request: Request, segmenter: "Segmenter", folder: OutputFolder) -> "Segmenter":
+def _in_precision_begun_with(request: Request, segmenter: Segmenter, folder: OutputFolder) -> Segmenter:
     """A study that is resumed on another processor keeps its precision, unless one is named or it cannot run here."""
     if request.precision:
         return segmenter
@@ -147,7 +147,7 @@ def _in_precision_begun_with(request: Request, segmenter: "Segmenter", folder: O
         return segmenter
 
 
-def _choice(request: Request, segmenter: "Segmenter | None") -> ModelChoice | None:
+def _choice(request: Request, segmenter: Segmenter | None) -> ModelChoice | None:
     if segmenter is None:
         return None
     name = request.model or request.task.name
@@ -159,10 +159,10 @@ def _outcomes(
     request: Request,
     steps: Sequence[Step],
     shared: Shared,
-    segmenter: "Segmenter | None",
+    segmenter: Segmenter | None,
     observer: Observer,
     cancel: threading.Event,
-) -> Generator[tuple[Step, Outcome | None], None, None]:
+) -> Generator[tuple[Step, Outcome | None]]:
     """Run stills in worker processes, and recordings in this one, since each uses all cores. A live source is last.
 
     With a Dask scheduler, every file goes to its workers.

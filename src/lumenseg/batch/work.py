@@ -111,7 +111,7 @@ def work_remotely(shared: Shared, job: Job) -> Outcome:
 
 
 @lru_cache(maxsize=1)
-def _load(model: ModelChoice) -> "Segmenter":
+def _load(model: ModelChoice) -> Segmenter:
     segmenter = lumenseg.load(model.name_or_path, threads=1, precision=model.precision, device=model.device)
     if segmenter.model.digest != model.digest:
         raise UsageError(f"a worker found another model at {model.name_or_path} than the command did")
@@ -121,7 +121,7 @@ def _load(model: ModelChoice) -> "Segmenter":
 def work(
     shared: Shared,
     job: Job,
-    segmenter: "Segmenter | None",
+    segmenter: Segmenter | None,
     progress: Callable[[int, int | None], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> Outcome:
@@ -135,14 +135,14 @@ def work(
             raise InputError(f"a recording, which only {commands} takes")
         else:
             _work_on_video(shared, job, segmenter, outcome, progress, cancel)
-    except (UsageError, OSError):
+    except UsageError, OSError:
         raise
     except Exception as error:  # even a fault of ours on one odd file must not cost the other thousands
         return Outcome(error_row(error), digest=outcome.digest)
     return outcome
 
 
-def _work_on_still(shared: Shared, job: Job, segmenter: "Segmenter | None", outcome: Outcome) -> None:
+def _work_on_still(shared: Shared, job: Job, segmenter: Segmenter | None, outcome: Outcome) -> None:
     data = read_bytes(Path(job.source))
     outcome.digest = digest_bytes(data)
     corrected: dict[str, str] = {}
@@ -171,7 +171,7 @@ def outcome_of(analysis: Analysis, rendered: Rendered, corrected: dict[str, str]
 
 
 def _analyse_with_corrections(
-    data: bytes, digest: str, job: Job, segmenter: "Segmenter"
+    data: bytes, digest: str, job: Job, segmenter: Segmenter
 ) -> tuple[Analysis, dict[str, str]]:
     """The analysis, and the digest of each correction that it used. That of a class which the model lacks is not."""
     masks, digests = {}, {}
@@ -205,7 +205,7 @@ def _read_partner(path: Path, kind: str, shown: str = "") -> tuple[np.ndarray, s
 def _work_on_video(
     shared: Shared,
     job: Job,
-    segmenter: "Segmenter",
+    segmenter: Segmenter,
     outcome: Outcome,
     progress: Callable[[int, int | None], None] | None,
     cancel: threading.Event | None,

@@ -97,14 +97,14 @@ def _usual_size(task: str) -> Size:
     return _FRAME if TASKS[task].recordings else _PHOTOGRAPH
 
 
-def _whole_way(segmenter: "Segmenter", rgb: np.ndarray) -> np.ndarray:
+def _whole_way(segmenter: Segmenter, rgb: np.ndarray) -> np.ndarray:
     """Array to mask, without the shortcut of an empty mask: the confidence is computed, and every pixel restored."""
     result = segmenter(rgb)
     result.threshold, result.min_confidence = 1e-9, min(result.min_confidence, 1e-9)
     return result.mask
 
 
-def _model_jobs(segmenter: "Segmenter", rgb: np.ndarray, device: str) -> Jobs:
+def _model_jobs(segmenter: Segmenter, rgb: np.ndarray, device: str) -> Jobs:
     from lumenseg.networks.eager import EagerNetwork
 
     pixels = Crop(find_field(rgb, segmenter.framing), segmenter.model.size, segmenter.framing.stretch).enter(rgb)
@@ -115,7 +115,7 @@ def _model_jobs(segmenter: "Segmenter", rgb: np.ndarray, device: str) -> Jobs:
     }
 
 
-def _peer_jobs(peer: "Peer", rgb: np.ndarray, threads: int, precision: str | None) -> Jobs:
+def _peer_jobs(peer: Peer, rgb: np.ndarray, threads: int, precision: str | None) -> Jobs:
     from lumenseg.inference.runtime import Engine
 
     image = peer.prepare(rgb)
@@ -128,7 +128,7 @@ def _peer_jobs(peer: "Peer", rgb: np.ndarray, threads: int, precision: str | Non
     return jobs | {"network_in_our_engine": partial(request.infer, image, share_inputs=True, share_outputs=True)}
 
 
-def _task_of(peer: "Peer") -> str:
+def _task_of(peer: Peer) -> str:
     """A peer is for vessels if it draws those of the built-in photograph."""
     rgb = scene("vessels")
     theirs, ours = peer(rgb), load("vessels")(rgb).mask

@@ -3,18 +3,17 @@
 import multiprocessing
 import time
 from collections.abc import Callable, Hashable, Mapping
-from typing import TypeVar
 
 import numpy as np
 import psutil
-
-Key = TypeVar("Key", bound=Hashable)
 
 _ROUNDS = 5
 _SETTLE_SECONDS = 0.05  # a runtime's idle threads spin for a moment, and would slow whoever came next
 
 
-def time_in_turn(jobs: Mapping[Key, Callable[[], object]], seconds: float) -> dict[Key, dict[str, float]]:
+def time_in_turn[Key: Hashable](
+    jobs: Mapping[Key, Callable[[], object]], seconds: float
+) -> dict[Key, dict[str, float]]:
     """Give each job about `seconds`, in rounds, so that a change in the machine's load falls on all of them."""
     times: dict[Key, list[float]] = {key: [] for key in jobs}
     for _ in range(_ROUNDS):

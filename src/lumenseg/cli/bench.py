@@ -58,7 +58,7 @@ def as_table(entries: dict[str, dict[str, Any]]) -> str:
         rows.append([name, picture, entry["precision"], *times, f"{entry['peak_memory_mb']:.0f}", faster])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    lines = [f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows]
     return "\n".join(
         [f"{entry['processor']}, {entry['threads']} threads. Milliseconds: median (95th percentile).\n", *lines]
     )

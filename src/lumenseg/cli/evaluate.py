@@ -75,7 +75,7 @@ def evaluate(
     def say(text: str) -> None:
         print(text, file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    def load(name: str) -> "Segmenter":
+    def load(name: str) -> Segmenter:
         return lumenseg.load(name, precision=precision, device=device)
 
     if out:
@@ -124,7 +124,7 @@ def evaluate(
         say("\n".join(["", *outputs.write_outputs(out, evaluations, overlays), f"results are in {out}"]))
 
 
-def _score(selection: "Selection", predictors: Sequence["Predictor"], protocol: "Protocol") -> list["Evaluation"]:
+def _score(selection: Selection, predictors: Sequence[Predictor], protocol: Protocol) -> list[Evaluation]:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -137,7 +137,7 @@ def _score(selection: "Selection", predictors: Sequence["Predictor"], protocol: 
 
 
 def _score_clips(
-    data: Path, clips: Sequence["Clip"], segmenter: "Segmenter", settings: "Settings", out: Path | None, as_json: bool
+    data: Path, clips: Sequence[Clip], segmenter: Segmenter, settings: Settings, out: Path | None, as_json: bool
 ) -> None:
     from lumenseg.analysis.tasks import task_of
     from lumenseg.datasets.clips import check_paired

@@ -19,11 +19,11 @@ class Folder(folders.Folder):
         """Whether a lumenseg command wrote its results here."""
         return any(file.name in ("run.json", "scores.json", "checkpoint.safetensors") for file in self.files)
 
-    def walk(self, *, results: bool = False) -> Iterator["Folder"]:
+    def walk(self, *, results: bool = False) -> Iterator[Folder]:
         """This folder and all below it, but for those with lumenseg's own `results`, unless asked for."""
         return self.tree(lambda folder: results or not folder.is_output)
 
-    def named(self, pattern: str) -> list["Folder"]:
+    def named(self, pattern: str) -> list[Folder]:
         """The folders directly in this one whose simplified names match."""
         return [folder for folder in self.folders if re.fullmatch(pattern, simplify(folder.path.name))]
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from lumenseg.media.pictures.decode import MAX_FILE_BYTES
 from lumenseg.media.pictures.masks import read_mask
 from lumenseg.media.reader import read_picture
 
-T = TypeVar("T")
 NAMED_LABELS = ("boxes", "points", "attributes")  # the fields of a Sample that hold pairs of a name and a value
 
 
@@ -119,18 +118,18 @@ def pixel_hash(rgb: np.ndarray) -> str:
     return digest.hexdigest()[:16]
 
 
-def map_samples(function: Callable[[Sample], T], samples: Sequence[Sample]) -> Iterator[T]:
+def map_samples[T](function: Callable[[Sample], T], samples: Sequence[Sample]) -> Iterator[T]:
     """`function` of each sample, in order, on a few threads. Whatever has not begun is dropped after a failure."""
     # The first goes alone: native libraries that set themselves up on first use can deadlock when threads race to it.
     yield from map(function, samples[:1])
-    pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(min(4, os.process_cpu_count() or 1))
     try:
         yield from pool.map(function, samples[1:])
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def read_named(reader: Callable[[Path | bytes], T], path: Path) -> T:
+def read_named[T](reader: Callable[[Path | bytes], T], path: Path) -> T:
     """`reader` of the file, with its name put before the cause of a failure. STARE's `.gz` files are unpacked."""
     try:
         if path.suffix.lower() != ".gz":

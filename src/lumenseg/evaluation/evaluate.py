@@ -33,7 +33,7 @@ class Evaluation:
 
 def evaluate_model(
     samples: Sequence[Sample],
-    segmenter: "Segmenter",
+    segmenter: Segmenter,
     *,
     name: str | None = None,
     split: str | None = None,

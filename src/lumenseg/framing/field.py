@@ -81,7 +81,7 @@ class Field:
         """Whether any surround was seen, as opposed to a picture that is cropped inside the field."""
         return cv2.contourArea(self.outline) < 0.99 * (self.shape[0] - 1) * (self.shape[1] - 1)
 
-    def resized(self, shape: tuple[int, ...]) -> "Field":
+    def resized(self, shape: tuple[int, ...]) -> Field:
         """The same field in a copy of the picture that has this height and width."""
         if shape[:2] == self.shape:
             return self

@@ -128,7 +128,7 @@ class Result:
         """Float32, in the working square of `crop`: the network's answer for one class, point or attribute."""
         return self._logits[self._outputs.channels.index(name)]
 
-    def shifted(self, shifts: Mapping[str, np.ndarray]) -> "Result":
+    def shifted(self, shifts: Mapping[str, np.ndarray]) -> Result:
         """A copy in which each of the `shifts` is added to the logits of its class."""
         logits = [self.logits(name) + shifts.get(name, 0) for name in self._outputs.channels]
         return Result(self.crop, logits, self._outputs, self.operating_point, self.main_classes, self.features)

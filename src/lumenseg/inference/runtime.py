@@ -92,12 +92,12 @@ class CompiledNetwork:
                 self._run_first_graph(run, pixels)
             return self._finish(run)
 
-    def _run_first_graph(self, run: "_Pass", pixels: np.ndarray) -> object:
+    def _run_first_graph(self, run: _Pass, pixels: np.ndarray) -> object:
         run.arrays[INPUT][0], run.ticket = pixels, object()
         run.requests[0].infer(share_outputs=True)
         return run.ticket
 
-    def _finish(self, run: "_Pass") -> np.ndarray:
+    def _finish(self, run: _Pass) -> np.ndarray:
         arrays = run.arrays
         if self._scans:
             from lumenseg.kernels import scan_cpu
@@ -109,7 +109,7 @@ class CompiledNetwork:
         return arrays[OUTPUT][0].copy()
 
     @contextmanager
-    def _idle_pass(self) -> Iterator["_Pass"]:
+    def _idle_pass(self) -> Iterator[_Pass]:
         """The one that was used last, which may still hold the caller's picture."""
         try:
             run = self._idle.get_nowait()

@@ -36,7 +36,7 @@ class Segmenter:
         network: Network,
         framing: Framing,
         main_classes: Sequence[str],
-        load_companion: Callable[[], "Segmenter"] | None = None,
+        load_companion: Callable[[], Segmenter] | None = None,
     ) -> None:
         self.model, self.network, self.framing, self.main_classes = model, network, framing, main_classes
         self.precision, self.threads = network.precision, network.threads
@@ -44,7 +44,7 @@ class Segmenter:
         self._companion: Segmenter | None = None
 
     @property
-    def companion(self) -> "Segmenter | None":
+    def companion(self) -> Segmenter | None:
         """The model that an analysis runs beside this one, if any. It is loaded on first use: masks do not need it."""
         with self._loading:
             if self._load_companion and not self._companion:

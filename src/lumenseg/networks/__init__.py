@@ -23,7 +23,7 @@ __all__ = ["LFRANet", "LightCFNet", "UNet", "load_network"]
 _MODULES = {"LFRANet": "lfra_net", "LightCFNet": "lightcf_net", "UNet": "unet"}
 
 
-def load_network(model: str | PathLike[str]) -> "nn.Module":
+def load_network(model: str | PathLike[str]) -> nn.Module:
     """A shipped model by name, or a training run by path, as a module with its trained weights, in eval mode."""
     with needs_extra("train"):
         from lumenseg.networks import build

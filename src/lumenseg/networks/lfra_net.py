@@ -73,7 +73,7 @@ class LFRANet(nn.Module):
         block = partial(multiscale_block, dropout=dropout, multiscale=multiscale)
         attention = {"plain": nn.Identity, "region": RegionAttention, "focal": FocalModulation}
 
-        self.encoder = nn.ModuleList(map(block, [in_channels * fold**2, *widths[:-1]], widths))
+        self.encoder = nn.ModuleList(map(block, [in_channels * fold**2, *widths[:-1]], widths, strict=True))
         self.down = nn.ModuleList(map(down, widths))
         self.focal = FocalModulation(widths[-1], local=local) if focal_bottleneck else nn.Identity()
         self.bottleneck = block(widths[-1], widths[-1])

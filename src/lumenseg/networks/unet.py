@@ -28,7 +28,7 @@ class UNet(nn.Module):
     ) -> None:
         super().__init__()
         widths = [width << level for level in range(_LEVELS)]
-        self.encoder = nn.ModuleList(map(double_conv, [in_channels, *widths[:-1]], widths))
+        self.encoder = nn.ModuleList(map(double_conv, [in_channels, *widths[:-1]], widths, strict=True))
         self.order = [
             (diagonal - column, column)
             for diagonal in range(1 if nested else _LEVELS - 1, _LEVELS)

@@ -29,7 +29,7 @@ class Appearance:
     inner: np.ndarray
 
     @classmethod
-    def of(cls, rgb: np.ndarray, field: Field) -> "Appearance":
+    def of(cls, rgb: np.ndarray, field: Field) -> Appearance:
         """`rgb` is uint8, height × width × 3."""
         left, top, right, bottom = field.box
         scale = _SIDE / field.diameter

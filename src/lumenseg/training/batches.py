@@ -71,7 +71,7 @@ class Batches:
         else:
             view = self._cut(index, rng, augment, share, side)
         if augment.paste and rng.random() < augment.paste:
-            donor = self.pictures[rng.choice(self.marked)]
+            donor = self.pictures[int(rng.choice(self.marked))]
             small = random_view(*donor, rng, augment, share, round(side * rng.uniform(*_PASTED_SHARES)))
             view = paste(view, small, count, rng)
         if self._kinds and self.pictures.partial:  # the surround lies in no parent class

@@ -26,7 +26,7 @@ class Feed(Dataset[tuple[int, Batch]]):
         # A CPU that trains has no core to spare, and only a fork can share the cropped pictures.
         self.workers = 0
         if self.cuda and sys.platform == "linux":
-            self.workers = min(_MAX_WORKERS, len(os.sched_getaffinity(0)) // accelerator.num_processes - 1)
+            self.workers = min(_MAX_WORKERS, (os.process_cpu_count() or 1) // accelerator.num_processes - 1)
 
     def __getitem__(self, when: tuple[int, float]) -> tuple[int, Batch]:
         step, progress = when

@@ -100,7 +100,7 @@ class CroppedPictures:
         data, count = self._bytes[self._entries[index].pixels], len(self.classes)
         rgb, planes = (part.reshape(self.size, self.size, -1) for part in np.split(data, [3 * self.size**2]))
         if self.partial and planes.shape[2] == count:
-            planes = cv2.merge([*cv2.split(planes), *[np.zeros(rgb.shape[:2], np.uint8)] * count])
+            return rgb, cv2.merge([*cv2.split(planes), *[np.zeros(rgb.shape[:2], np.uint8)] * count])
         return rgb, planes
 
     def crop(self, index: int) -> Crop:

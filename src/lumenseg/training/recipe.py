@@ -197,7 +197,7 @@ class Recipe(_Section):
         """The share of the run in which the validation pictures do not train."""
         return _HELD_OUT_UNTIL if self.all_pictures else 1
 
-    def for_teacher(self) -> "Recipe":
+    def for_teacher(self) -> Recipe:
         """The teacher learns from the same views, but never from the validation pictures."""
         assert self.teacher
         own = {key: value for key, value in self.teacher if key in Recipe.model_fields}
@@ -207,7 +207,7 @@ class Recipe(_Section):
     def stage_at(self, progress: float) -> Stage:
         return next((stage for stage in self.stages if progress < stage.until), self.stages[-1])
 
-    def changed(self, changes: dict[str, Any]) -> "Recipe":
+    def changed(self, changes: dict[str, Any]) -> Recipe:
         """A copy with `changes`, which are nested as in a recipe file."""
         return parse_recipe(_merge(self.model_dump(), changes), "the recipe")
 

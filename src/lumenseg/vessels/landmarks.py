@@ -26,7 +26,7 @@ class Landmarks:
     temporal: complex
 
     @classmethod
-    def of(cls, segmented: Segmented, fov: np.ndarray) -> "Landmarks":
+    def of(cls, segmented: Segmented, fov: np.ndarray) -> Landmarks:
         disc = find_disc(segmented.masks["disc"], segmented.field) if "disc" in segmented.masks else None
         point = segmented.points.get("fovea")
         fovea = complex(point.x, point.y) if point and point.probability >= 0.5 else None

@@ -35,7 +35,7 @@ class Layers:
     readings: Mapping[str, np.ndarray]
 
     @classmethod
-    def of(cls, segmented: Segmented, vessels: Tree, fov: np.ndarray) -> "Layers":
+    def of(cls, segmented: Segmented, vessels: Tree, fov: np.ndarray) -> Layers:
         """The tree is that of the vessel mask, `vessels`, unless arteries or veins were drawn outside that mask."""
         masks = {kind: segmented.masks[kind] for kind in KINDS if kind in segmented.masks}
         every = reduce(np.logical_or, masks.values(), segmented.mask)

@@ -45,7 +45,7 @@ class Outputs:
         """Where the command line puts this one of `files`."""
         return f"{stem}/{name}" if "overlay.mp4" in self.files else layout.output_path(name, stem)
 
-    def kept_in(self, folder: Path) -> "Outputs":
+    def kept_in(self, folder: Path) -> Outputs:
         """The same with every file on disk, so that memory does not grow with the number of jobs."""
         for name, content in self.files.items():
             if isinstance(content, bytes):

@@ -93,7 +93,7 @@ def _is_output(root: Path, path: PurePosixPath) -> bool:
         file = (root / path).resolve()
         if path.suffix not in MEDIA_TYPES or not file.is_relative_to(root) or not file.is_file():
             return False
-    except (OSError, ValueError):  # no file can have this name
+    except OSError, ValueError:  # no file can have this name
         return False
     place = file.relative_to(root)
     in_video = any(layout.is_video_folder(root / folder) for folder in place.parents[:-1][:2])

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Request
 
@@ -13,8 +13,6 @@ from lumenseg.web.jobs import Jobs
 from lumenseg.web.limits import Limits, busy
 from lumenseg.web.models import Models
 from lumenseg.web.uploads import Upload, receive
-
-Answer = TypeVar("Answer")
 
 # The network uses every core, so a second thread only overlaps decoding with it. Each more would hold one more picture.
 _THREADS = 2
@@ -45,7 +43,7 @@ class Service:
             async with receive(request, most_bytes, self.limits.silence_s) as upload:
                 yield upload
 
-    async def compute(self, function: Callable[[], Answer]) -> Answer:
+    async def compute[Answer](self, function: Callable[[], Answer]) -> Answer:
         """Call `function` off the event loop. The caller holds a place."""
         return await asyncio.wrap_future(self._threads.submit(function))
 

@@ -63,7 +63,7 @@ def own_name(sent: str) -> str:
     return name if PurePosixPath(name).stem.strip(". ") else f"upload{name.rstrip('. ')}"
 
 
-async def _body(request: Request, most_bytes: int, silence_s: float) -> AsyncGenerator[bytes, None]:
+async def _body(request: Request, most_bytes: int, silence_s: float) -> AsyncGenerator[bytes]:
     chunks, size = request.stream(), 0
     while True:
         try:

@@ -25,7 +25,7 @@ _POLYPS_ENDING = "_polyps.csv"
 
 
 def evaluate_clips(
-    clips: Sequence[Clip], segmenter: "Segmenter", out: Path | None = None, min_confidence: float | None = None
+    clips: Sequence[Clip], segmenter: Segmenter, out: Path | None = None, min_confidence: float | None = None
 ) -> dict[str, Any]:
     """Run each clip as `lumenseg polyps` does. Returns the pooled scores, `clips` (each one's own) and `protocol`.
 
@@ -60,7 +60,7 @@ def _polyp_names(clip: Clip) -> dict[int, str] | None:
     return names
 
 
-def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -> list[ClipFrame]:
+def _compare(clip: Clip, segmenter: Segmenter, min_confidence: float | None) -> list[ClipFrame]:
     from lumenseg.analysis.stream import track
     from lumenseg.polyps.tracks import Tracker
 
@@ -90,11 +90,11 @@ def _compare(clip: Clip, segmenter: "Segmenter", min_confidence: float | None) -
     return [*frames[:-1], replace(frames[-1], findings={**frames[-1].findings, **findings_of(tracker.finish())})]
 
 
-def findings_of(tracks: Sequence["Track"]) -> dict[int, int]:
+def findings_of(tracks: Sequence[Track]) -> dict[int, int]:
     return {each.id: each.finding for each in tracks if each.finding}
 
 
-def on_label(region: "Region", label: np.ndarray) -> bool:
+def on_label(region: Region, label: np.ndarray) -> bool:
     left, top, right, bottom = region.box
     return bool(np.count_nonzero(label[top:bottom, left:right] & region.pixels) >= ON_LABEL * region.area_px)
 

@@ -16,7 +16,7 @@ class Counts(NamedTuple):
     background: int
 
     @classmethod
-    def total(cls, counts: Iterable["Counts"]) -> "Counts":
+    def total(cls, counts: Iterable[Counts]) -> Counts:
         return cls(*map(sum, zip((0, 0, 0, 0), *counts, strict=True)))
 
     def ratios(self) -> dict[str, tuple[int, int]]:

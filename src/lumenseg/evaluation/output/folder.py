@@ -30,7 +30,7 @@ def check_folder(out: Path) -> None:
         raise UsageError(f"{out} is a file; the output must be a folder")
     try:
         ours = "lumenseg" in json.loads((out / SCORES).read_bytes())
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         ours = False
     if not ours and (taken := [name for name in (SCORES, *_OTHER_FILES, "errors") if (out / name).exists()]):
         raise UsageError(f"{out / taken[0]} was not written by lumenseg evaluate; choose another output folder")

@@ -115,4 +115,4 @@ def _number(estimate: Estimate, metric: str, sign: str = "") -> str:
 
 def _align(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(len(row[column]) for row in rows if column < len(row)) for column in range(len(rows[0]))]
-    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["   ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows]

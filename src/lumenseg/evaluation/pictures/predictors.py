@@ -57,7 +57,7 @@ class Predictor(Protocol):
 class ModelPredictor:
     """A model's own masks. It finds the field of view itself and never sees the data's field-of-view masks."""
 
-    def __init__(self, segmenter: "Segmenter", settings: Settings, name: str | None = None) -> None:
+    def __init__(self, segmenter: Segmenter, settings: Settings, name: str | None = None) -> None:
         model = segmenter.model
         self.name = name or model.name
         self.threshold: float | None = settings.threshold or model.threshold
@@ -136,7 +136,7 @@ class ClassFolderPredictor:
 
 
 def make_predictors(
-    sources: Sequence["Segmenter | Path"],
+    sources: Sequence[Segmenter | Path],
     samples: Sequence[Sample],
     data: Sequence[Sample],
     settings: Settings,

@@ -43,7 +43,7 @@ class PictureScore:
     reasons: dict[str, str]
     best_threshold: float | None = None
     histogram: np.ndarray | None = None
-    classes: dict[str, "PictureScore"] = field(default_factory=dict)
+    classes: dict[str, PictureScore] = field(default_factory=dict)
     attributes: dict[str, tuple[float, bool]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 

@@ -45,7 +45,7 @@ class Summary:
     curves: ranking.Curves | None
     """Pooled; None without probabilities, or without both classes."""
     notes: list[str]
-    classes: dict[str, "Summary"] = field(default_factory=dict)
+    classes: dict[str, Summary] = field(default_factory=dict)
 
     @property
     def counts(self) -> Counts:

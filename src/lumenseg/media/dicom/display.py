@@ -54,5 +54,5 @@ def _first(tags: pydicom.Dataset, keyword: str) -> float | None:
     try:
         value = tags.get(keyword)
         return float(value[0] if isinstance(value, MultiValue) else value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

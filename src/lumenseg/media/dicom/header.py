@@ -81,7 +81,7 @@ def numbers(header: pydicom.Dataset, keyword: str) -> list[float]:
     try:
         element = header[keyword]
         values = [float(value) for value in (element.value if element.VM > 1 else [element.value])]
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return []
     return values if all(0 <= value < math.inf for value in values) and any(values) else []
 

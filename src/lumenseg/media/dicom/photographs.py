@@ -54,7 +54,7 @@ def read_dicom(data: bytes) -> Picture:
         frames = frame_count(dataset)
         flags = (f"the file holds {frames} photographs: only the first was analysed",) if frames > 1 else ()
         return Picture(rgb, *_spacing(dataset), _reference(dataset), _laterality(dataset), flags)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception:  # pydicom and its decoders raise many kinds
         raise InputError("the DICOM file is truncated or damaged, or has a compression that is not supported") from None

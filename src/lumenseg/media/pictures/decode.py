@@ -102,7 +102,7 @@ def _naming_the_cause() -> Iterator[None]:
         raise InputError("not a readable JPEG, PNG, TIFF, BMP, PPM, WebP, GIF or DICOM picture") from error
     except Image.DecompressionBombError as error:
         raise InputError(f"the picture is past the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # the decoders raise many kinds
         raise InputError(f"the file is truncated or damaged ({error})") from error

@@ -61,7 +61,7 @@ def has_moving_picture(path: Path, *, starts_as_jpeg: bool) -> bool:
                 return False
             frames = itertools.islice(_Decoder(container, _video_stream(container)).decode(), _QUICK_LOOK_PACKETS)
             return len(list(itertools.islice(filter(None, frames), 2))) == 2
-    except (InputError, OSError):
+    except InputError, OSError:
         return False
 
 

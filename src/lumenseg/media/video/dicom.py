@@ -56,7 +56,7 @@ class DicomVideo:
             file.seek(self._pixels_at)
             try:
                 fragments = _Fragments(file)
-            except (ValueError, struct.error):
+            except ValueError, struct.error:
                 raise InputError("its DICOM video data is damaged or missing") from None
             yield from decode_file(io.BufferedReader(fragments), bare_step_s=self._step_s)
             if fragments.cut:
@@ -69,7 +69,7 @@ class DicomVideo:
         for index in range(self.frame_count):
             try:
                 rgb = next(pictures)
-            except (InputError, MemoryError):
+            except InputError, MemoryError:
                 raise
             except Exception:
                 raise InputError(f"the file is cut short or damaged at frame {index} of {self.frame_count}") from None

@@ -3,15 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _POLL_S = 0.1
 _JOIN_S = 1.0  # A silent stream can hold its thread for longer; it then closes itself.
 
 
-def read_ahead(
+def read_ahead[T](
     items: Iterable[T],
     depth: int = 2,
     *,

@@ -32,7 +32,7 @@ class VideoReader:
         self.timed = True
         self.ended = False
 
-    def __iter__(self) -> Generator[TimedFrame, None, None]:
+    def __iter__(self) -> Generator[TimedFrame]:
         overtake = _drop if self.live else None
         self.ended = yield from read_ahead(self._decode(), cancel=self._cancel, overtake=overtake)
 

@@ -29,7 +29,8 @@ class VideoWriter:
     """H.264 at the size of the first frame; a later frame of another size is fitted into it."""
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("wb")  # FFmpeg would read a colon in a path as a protocol.
+        # FFmpeg would read a colon in a path as a protocol. A kill would lose the fragments in a buffer.
+        self._file = path.open("wb", buffering=0)
         self._container = av.open(self._file, "w", format="mp4", container_options=_MUXER)
         self._stream: av.VideoStream | None = None
         self._ticks = -1

@@ -32,7 +32,7 @@ class Stretches:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, tree: Tree) -> "Stretches":
+    def of(cls, tree: Tree) -> Stretches:
         """Each unbroken run of sections is divided evenly."""
         sections = tree.centre.sections
         owner = tree.centre.lines.owner[sections]

@@ -26,7 +26,7 @@ class Curves:
     counts: np.ndarray
 
     @classmethod
-    def through(cls, paths: Sequence[np.ndarray]) -> "Curves":
+    def through(cls, paths: Sequence[np.ndarray]) -> Curves:
         """Polygons through the paths, as evenly spaced points at most one unit apart."""
         corners = cls(np.concatenate(paths), np.array([len(path) for path in paths]))
         counts = np.ceil(corners.lengths).astype(int) + 2
@@ -96,7 +96,7 @@ class Curves:
         totals, sums = (np.bincount(owner, each, len(self.counts)) for each in (weights, weights * values[known]))
         return sums / np.where(totals, totals, np.nan)
 
-    def parts(self, keep: np.ndarray) -> "Curves":
+    def parts(self, keep: np.ndarray) -> Curves:
         """Each run of two or more points at which the bool array `keep` is true, as a curve of its own."""
         joined = keep & np.roll(keep, 1)  # to the point before
         joined[self.first] = False
@@ -104,7 +104,7 @@ class Curves:
         starts = np.flatnonzero(~joined[kept])
         return Curves(self.points[kept], np.diff(starts, append=np.count_nonzero(kept)))
 
-    def smoothed(self, sigma: float) -> "Curves":
+    def smoothed(self, sigma: float) -> Curves:
         """Smooth over `sigma` points, with the ends held in place.
 
         A Gaussian G cuts corners and so shortens every bend. 2G - G∗G gives back what is lost, to second order.

@@ -21,7 +21,7 @@ class Node:
 
     point: complex
     radius: float
-    arms: list["Segment"] = field(default_factory=list)
+    arms: list[Segment] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
