@@ -7,7 +7,7 @@ from statistics import mean
 from experiments.paper import BASELINES, Paper, Row, Run
 from experiments.plot import plot_ablation
 from experiments.results import Result, read_result, shipped_path
-from experiments.verdicts import Measured, scores_of, with_interval
+from experiments.verdicts import NOT_RUN, Measured, scores_of, with_interval
 from lumenseg.media.files import atomic_write
 from lumenseg.training.recipe import load_recipe
 
@@ -17,15 +17,15 @@ _INTRODUCTION = """\
 # What the papers claim, and what we measure
 
 Scores are Dice in per cent on the test pictures, with 95% intervals over pictures in brackets. A gain comes with its
-*noise*, ±, which is the 95% interval over seeds: see [Method](#method). Times are for one picture on one CPU thread,
-from the network that is compared against to the one in question. [Networks](networks.md#settings) spells out the
-modules' names."""
+*noise*, ±, the 95% interval over seeds: see [Method](#method). Recipes that end in `-paper` are the published ones;
+the others are ours, which suit one CPU core. Times are for one picture on one CPU thread, from the network that is
+compared against to the one in question. [Networks](networks.md#settings) spells out the modules' names."""
 
 _METHOD = """\
 ## Method
 
-*Our recipe* is that of the paper's shipped model, which suits one CPU core. Within a recipe only the network and the seed
-vary. Where a network has several seeds, its scores are their mean, and its Dice is followed by each seed's.
+Within a recipe only the network and the seed vary, unless a network's steps are given: it has then levelled off in fewer,
+and a lead over it is an upper bound. Where a network has several seeds, its scores are their mean, and its Dice is followed by each seed's.
 
 - **A gain** is the difference of two networks' means. Its noise is the 95% t interval of that difference, with the variance
   between seeds pooled over all of the recipe's networks. It holds for these test pictures: others would add noise of their own.
@@ -60,20 +60,30 @@ def write_page(papers: Sequence[Paper], path: Path) -> None:
 def _answers(paper: Paper) -> str:
     costs = _required(Path("costs", paper.shipped))["rows"]
     recipes = [Measured(paper, name) for name in (paper.shipped, paper.published_recipe)]
+    rows: list[list[str]] = []
 
-    def reaches(question: str, dataset: str) -> list[str]:
-        return [question, *(own.reaches_published(dataset) for own in recipes), f"{paper.full.dice[dataset]:.2f}", ""]
+    def ask(question: str, answers: Sequence[str], *rest: str, against: Row = paper.full) -> None:
+        """A line for each recipe. After the first question, the published recipe has one only if it has an answer."""
+        lines = [
+            [_recipe(own.recipe_name, against), answer]
+            for own, answer in zip(recipes, answers, strict=True)
+            if answer != NOT_RUN or own is recipes[0] or not rows
+        ]
+        rows.extend([[question, *lines[0], *rest], *(["", *line, "", ""] for line in lines[1:])])
 
-    rows = [reaches("Reaches its published score?", paper.dataset)]
+    def reaches(question: str, dataset: str) -> None:
+        ask(question, [own.reaches_published(dataset) for own in recipes], f"{paper.full.dice[dataset]:.2f}", "")
+
+    reaches("Reaches its published score?", paper.dataset)
     pairs = {f"Beats {name}?": [name, paper.title] for name in BASELINES}
     for question, names in (pairs | {f"Gains from {name}?": pair for name, pair in paper.modules.items()}).items():
         before, after = (paper.rows[name] for name in names)
         published = f"{after.dice[paper.dataset] - before.dice[paper.dataset]:+.1f}"
         time = f"{costs[before.name]['ms']:.0f} → {costs[after.name]['ms']:.0f}"
-        rows.append([question, *(own.gain(before, after) for own in recipes), published, time])
-    rows += [reaches(f"Reaches its score on {name}?", name) for name in paper.other_datasets]
-    headings = [f"Our recipe, `{paper.shipped}`", f"The paper's, `{paper.published_recipe}`", "Published", "Time, ms"]
-    return _table([f"{paper.title}, on {paper.dataset}", *headings], rows)
+        ask(question, [own.gain(before, after) for own in recipes], published, time, against=before)
+    for name in paper.other_datasets:
+        reaches(f"Reaches its score on {name}?", name)
+    return _table([f"{paper.title}, on {paper.dataset}", "Recipe", "Measured", "Published", "Time, ms"], rows)
 
 
 def _details(paper: Paper, plot: Path) -> Iterator[str]:
@@ -102,18 +112,19 @@ def _scores(paper: Paper) -> str:
         dice = with_interval(seeds[0]["dice"])
         if len(seeds) > 1:
             dice = f"{mean(each):.1f} ({', '.join(f'{own:.1f}' for own in each)})"
-        others = (f"{mean(own[metric][0] for own in seeds):.1f}" for metric in metrics)
-        return [name, f"`{recipe}`", dice, f"{published:.2f}", *others]
+        others = (f"{mean(own[metric][0] for own in seeds):.1f}" if metric in seeds[0] else "" for metric in metrics)
+        return [name, recipe, dice, f"{published:.2f}", *others]
 
     metrics = _METRICS | ({} if paper.pooled else {"dice_at_best_threshold": "Best-threshold Dice"})
-    lines = [line("The shipped model", paper.shipped, [_required(shipped_path(paper))], paper.full.dice[paper.dataset])]
+    shipped = _required(shipped_path(paper))
+    lines = [line("The shipped model", f"`{paper.shipped}`", [shipped], paper.full.dice[paper.dataset])]
     for recipe in (paper.shipped, paper.published_recipe):
         measured = Measured(paper, recipe)
         for row in paper.rows.values():
             for dataset, published in row.dice.items():
                 if results := measured.results(row, dataset):
                     name = _name(paper, row, dataset) + measured.mark(row, dataset)
-                    lines.append(line(name, recipe, results, published))
+                    lines.append(line(name, _recipe(recipe, row), results, published))
     return _table(["Network", "Recipe", "Dice", "Published Dice", *metrics.values()], lines)
 
 
@@ -130,6 +141,10 @@ def _costs(paper: Paper) -> str:
     unit = "G multiply-adds" if paper.operations_per_multiply_add == 1 else "GFLOPs"
     table = _table(["Network", "Parameters, M", "Published", unit, "Published", "Time, ms"], rows)
     return f"At {paper.cost_size} × {paper.cost_size}; {costs['machine']}.\n\n{table}"
+
+
+def _recipe(name: str, row: Row) -> str:
+    return f"`{name}`; {row.steps[name]:,} steps for {row.name}" if name in row.steps else f"`{name}`"
 
 
 def _listed(paper: Paper, runs: Iterable[Run]) -> str:

@@ -15,7 +15,7 @@ BASELINES = ("U-Net", "U-Net++")
 class Row:
     """A network that the paper reports, with its published figures. `dice` is in per cent, by data set.
 
-    `validation_share`, by data set, replaces the recipe's where that would leave too few videos to validate on.
+    `steps`, by recipe, shortens the runs of a network that is too costly for the recipe's own number.
     """
 
     name: str
@@ -24,7 +24,7 @@ class Row:
     dice: dict[str, float]
     operations: float | None = None
     seeds: int = 1
-    validation_share: dict[str, float] = field(default_factory=dict)
+    steps: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Run:
     @property
     def recipe(self) -> Recipe:
         recipe = load_recipe(self.recipe_name)
-        share = self.row.validation_share.get(self.dataset, recipe.validation_share)
-        return recipe.changed({"network": self.row.network, "seed": self.seed, "validation_share": share})
+        steps = self.row.steps.get(self.recipe_name, recipe.steps)
+        return recipe.changed({"network": self.row.network, "seed": self.seed, "steps": steps})
 
     @property
     def path(self) -> Path:

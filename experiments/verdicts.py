@@ -32,7 +32,8 @@ class Measured:
 
     def mark(self, row: Row, dataset: str | None = None) -> str:
         """A dagger if the row's runs had not levelled off."""
-        return "" if has_levelled_off(self.results(row, dataset)) else " †"
+        curves = [result["validation_dice"] for result in self.results(row, dataset) if "validation_dice" in result]
+        return " †" if curves and not has_levelled_off(curves) else ""
 
     def noise(self, before: Row, after: Row) -> float | None:
         """Half the 95% t interval of two rows' difference in mean, with the seeds' variance pooled over all rows."""
@@ -51,6 +52,8 @@ class Measured:
             return f"no verdict: {gain:+z.2f}{mark}"
         if noise is None:
             return f"{gain:+z.2f}, from one run each"
+        if self.recipe_name in before.steps and gain >= -noise:  # its full number of steps could only narrow a lead
+            return f"**by at most** {gain:+z.2f} ± {noise:.2f}"
         verdict = "within noise" if abs(gain) <= noise else "yes" if gain > 0 else "no, it is worse"
         return f"**{verdict}**: {gain:+z.2f} ± {noise:.2f}"
 
@@ -64,9 +67,8 @@ class Measured:
         return f"**{verdict}**: {with_interval(dice)}{self.mark(full, dataset)}"
 
 
-def has_levelled_off(results: Sequence[Result]) -> bool:
+def has_levelled_off(curves: Sequence[dict[str, float]]) -> bool:
     """Whether the last tenth of the steps added under 0.005 to the best of these seeds' mean validation Dice."""
-    curves = [result["validation_dice"] for result in results]
     curve = {int(step): mean(own[step] for own in curves) for step in curves[0]}
     before = [dice for step, dice in curve.items() if step <= (1 - _LAST_SHARE) * max(curve)]
     return max(curve.values()) < max(before) + _LEVEL_GAIN

@@ -54,8 +54,9 @@ def test_the_page_is_that_of_the_committed_results(tmp_path):
 
 def test_an_ablation_varies_only_network_and_seed():
     for paper in PAPERS:
-        runs = [run for run in paper.runs(paper.shipped) if run.dataset == paper.dataset]
+        runs = paper.runs(paper.shipped)
         assert len({run.path for run in runs}) == len(runs)
+        runs = [run for run in runs if run.row.name not in BASELINES]
         settings = {recipe.model_dump_json(exclude={"network", "seed"}) for recipe in (run.recipe for run in runs)}
         assert settings == {load_recipe(paper.shipped).model_dump_json(exclude={"network", "seed"})}
     assert all(run.recipe.network["contrast"] for run in LFRA.runs(LFRA.shipped) if run.row.name not in BASELINES)
@@ -72,7 +73,7 @@ def test_an_ablation_varies_only_network_and_seed():
 )
 def test_a_network_has_levelled_off_if_its_seeds_gained_little_at_the_end(seeds, level):
     curves = [{str(entry["step"]): entry["score"] for entry in history(*scores)} for scores in seeds]
-    assert has_levelled_off([{"validation_dice": curve} for curve in curves]) is level
+    assert has_levelled_off(curves) is level
 
 
 @pytest.mark.parametrize(("dice", "verdict"), [(0.84, "**yes**"), (0.83, "**within noise**"), (0.78, "**no,")])
@@ -102,6 +103,19 @@ def test_a_network_that_has_not_levelled_off_gets_no_verdict(finish):
     assert gain() == "no verdict: +9.00 †"
 
 
+@pytest.mark.parametrize(("dice", "verdict"), [(0.77, "**by at most** +4.00"), (0.85, "**no, it is worse**")])
+def test_a_lead_over_a_shortened_baseline_is_only_a_bound(dice, verdict, finish, tmp_path):
+    for seed, full in enumerate((0.805, 0.81, 0.815)):
+        finish(LFRA.full, seed, full)
+    unet = LFRA.rows["U-Net"]
+    finish(unet, 0, dice)
+    write_page([LFRA], tmp_path / "papers.md")
+    steps, whole = (Run(name, unet, LFRA.dataset).recipe.steps for name in (LFRA.shipped, LFRA.published_recipe))
+    page = (tmp_path / "papers.md").read_text(encoding="utf-8")
+    assert f"| Beats U-Net? | `lfra-net`; {steps:,} steps for U-Net | {verdict}" in page
+    assert steps < load_recipe(LFRA.shipped).steps and whole == load_recipe(LFRA.published_recipe).steps
+
+
 def test_the_median_seed_is_compared_with_the_published_score(finish):
     for seed, dice in enumerate((0.85, 0.81, 0.82)):
         finish(LFRA.full, seed, dice)
@@ -127,5 +141,5 @@ def test_each_data_set_is_judged_against_its_own_published_score(finish, tmp_pat
     finish(LFRA.full, 0, 0.86, dataset="CHASE_DB1")
     write_page([LFRA], tmp_path / "papers.md")
     page = (tmp_path / "papers.md").read_text(encoding="utf-8")
-    assert "| Reaches its score on STARE? | **no**: 86.0 [85.0, 87.0] | not run | 88.44 |" in page
-    assert "| Reaches its score on CHASE_DB1? | **yes**: 86.0 [85.0, 87.0] | not run | 85.50 |" in page
+    assert "| Reaches its score on STARE? | `lfra-net` | **no**: 86.0 [85.0, 87.0] | 88.44 |" in page
+    assert "| Reaches its score on CHASE_DB1? | `lfra-net` | **yes**: 86.0 [85.0, 87.0] | 85.50 |" in page
