@@ -24,19 +24,20 @@ compared against to the one in question. [Networks](networks.md#settings) spells
 _METHOD = """\
 ## Method
 
-Within a recipe only the network and the seed vary, unless a network's steps are given: it has then levelled off in fewer,
-and a lead over it is an upper bound. Where a network has several seeds, its scores are their mean, and its Dice is followed by each seed's.
+Within a recipe only the network and the seed vary, unless a network's steps are given: it is too costly for more, which
+might raise its score. Where a network has several seeds, its scores are their mean, and its Dice is followed by each seed's.
 
 - **A gain** is the difference of two networks' means. Its noise is the 95% t interval of that difference, with the variance
-  between seeds pooled over all of the recipe's networks. It holds for these test pictures: others would add noise of their own.
+  between seeds pooled over the networks that have several. It holds for these test pictures: others would add noise of their own.
+  An interval that holds zero means *no* if it lies below the published gain, and otherwise *too noisy to tell*.
 - **A published score** is compared with the median seed's. That is *within its interval* if it falls short but its
-  interval, a bootstrap by group, holds the published one.
+  interval holds the published one. That interval resamples groups: the pictures of one child or one video stay together.
 - **A network has levelled off** if the last tenth of its steps added under 0.005 to its best validation Dice, averaged over its
   seeds. Otherwise it is marked †, and its gains get no verdict. Where the learning rate falls to zero, a longer schedule may still gain.
 - **A run learned nothing** if it never passed a validation Dice of 0.5. It is named but not scored.
 
 Operations are those of convolutions and matrix products. Time is the compiled network's processor time for one picture.
-On a busy machine it varies by about a fifth.
+It varies by about a fifth, so for a smaller difference, compare the operations.
 
 | In a clone with the `all` extra | |
 |---|---|
@@ -78,12 +79,13 @@ def _answers(paper: Paper) -> str:
     pairs = {f"Beats {name}?": [name, paper.title] for name in BASELINES}
     for question, names in (pairs | {f"Gains from {name}?": pair for name, pair in paper.modules.items()}).items():
         before, after = (paper.rows[name] for name in names)
-        published = f"{after.dice[paper.dataset] - before.dice[paper.dataset]:+.1f}"
+        published = f"{paper.published_gain(before, after):+.1f}"
         time = f"{costs[before.name]['ms']:.0f} → {costs[after.name]['ms']:.0f}"
         ask(question, [own.gain(before, after) for own in recipes], published, time, against=before)
     for name in paper.other_datasets:
         reaches(f"Reaches its score on {name}?", name)
-    return _table([f"{paper.title}, on {paper.dataset}", "Recipe", "Measured", "Published", "Time, ms"], rows)
+    table = _table([f"{paper.title}, on {paper.dataset}", "Recipe", "Measured", "Published", "Time, ms"], rows)
+    return f"{table}\n\n{paper.limits.strip()}"
 
 
 def _details(paper: Paper, plot: Path) -> Iterator[str]:
@@ -148,7 +150,7 @@ def _recipe(name: str, row: Row) -> str:
 
 
 def _listed(paper: Paper, runs: Iterable[Run]) -> str:
-    return "; ".join(f"{_name(paper, run.row, run.dataset)}, seed {run.seed}" for run in runs)
+    return "; ".join(f"{_name(paper, run.row, run.dataset)} (seed {run.seed})" for run in runs)
 
 
 def _name(paper: Paper, row: Row, dataset: str) -> str:

@@ -60,6 +60,7 @@ class Paper:
     score_size: int | None
     cost_size: int
     operations_per_multiply_add: int
+    limits: str
     protocol: str
     notes: str
     modules: dict[str, list[str]]
@@ -79,6 +80,9 @@ class Paper:
     def other_datasets(self) -> list[str]:
         """Those on which only the paper's own network is run."""
         return list(self.full.dice)[1:]
+
+    def published_gain(self, before: Row, after: Row) -> float:
+        return after.dice[self.dataset] - before.dice[self.dataset]
 
     def runs(self, recipe_name: str) -> list[Run]:
         """Rows that have several seeds come first: without them, no difference can be told from noise."""

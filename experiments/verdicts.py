@@ -44,7 +44,7 @@ class Measured:
         return float(stats.t.ppf(0.975, freedom)) * sqrt(sum(pooled / len(self.dices(row)) for row in (before, after)))
 
     def gain(self, before: Row, after: Row) -> str:
-        """Whether `after` scores higher than `before` by more than the noise."""
+        """Whether `after` beats `before` by more than the noise. "No" also rules out the published gain."""
         if not (self.results(before) and self.results(after)):
             return "a run learned nothing" if any(run.row in (before, after) for run in self.failed) else NOT_RUN
         gain, noise = mean(self.dices(after)) - mean(self.dices(before)), self.noise(before, after)
@@ -52,9 +52,12 @@ class Measured:
             return f"no verdict: {gain:+z.2f}{mark}"
         if noise is None:
             return f"{gain:+z.2f}, from one run each"
-        if self.recipe_name in before.steps and gain >= -noise:  # its full number of steps could only narrow a lead
-            return f"**by at most** {gain:+z.2f} ± {noise:.2f}"
-        verdict = "within noise" if abs(gain) <= noise else "yes" if gain > 0 else "no, it is worse"
+        if gain > noise:  # a shortened baseline could catch up in its full number of steps
+            verdict = "by at most" if self.recipe_name in before.steps else "yes"
+        elif gain < -noise:
+            verdict = "no, it is worse"
+        else:
+            verdict = "no" if gain + noise < self.paper.published_gain(before, after) else "too noisy to tell"
         return f"**{verdict}**: {gain:+z.2f} ± {noise:.2f}"
 
     def reaches_published(self, dataset: str) -> str:

@@ -76,7 +76,9 @@ def test_a_network_has_levelled_off_if_its_seeds_gained_little_at_the_end(seeds,
     assert has_levelled_off(curves) is level
 
 
-@pytest.mark.parametrize(("dice", "verdict"), [(0.84, "**yes**"), (0.83, "**within noise**"), (0.78, "**no,")])
+@pytest.mark.parametrize(
+    ("dice", "verdict"), [(0.84, "**yes**"), (0.83, "**too noisy to tell**"), (0.81, "**no**"), (0.78, "**no, it is")]
+)
 def test_a_gain_is_judged_against_the_seeds_noise(dice, verdict, finish):
     finish(PLAIN, 0, 0.805)
     assert gain() == "not run"
@@ -93,7 +95,7 @@ def test_the_noise_of_two_networks_is_that_of_students_t_test(finish):
         for seed, dice in enumerate(dices):
             finish(row, seed, dice / 100)
     low, high = stats.ttest_ind(full, plain).confidence_interval()
-    assert gain() == f"**within noise**: {(low + high) / 2:+.2f} ± {(high - low) / 2:.2f}"
+    assert gain().endswith(f": {(low + high) / 2:+.2f} ± {(high - low) / 2:.2f}")
 
 
 def test_a_network_that_has_not_levelled_off_gets_no_verdict(finish):
@@ -103,7 +105,7 @@ def test_a_network_that_has_not_levelled_off_gets_no_verdict(finish):
     assert gain() == "no verdict: +9.00 †"
 
 
-@pytest.mark.parametrize(("dice", "verdict"), [(0.77, "**by at most** +4.00"), (0.85, "**no, it is worse**")])
+@pytest.mark.parametrize(("dice", "verdict"), [(0.77, "**by at most**: +4.00"), (0.85, "**no, it is worse**")])
 def test_a_lead_over_a_shortened_baseline_is_only_a_bound(dice, verdict, finish, tmp_path):
     for seed, full in enumerate((0.805, 0.81, 0.815)):
         finish(LFRA.full, seed, full)
@@ -132,7 +134,7 @@ def test_a_run_that_learned_nothing_is_named_but_not_scored(finish, tmp_path):
     finish(LFRA.full, 0, 0.777, validation=(0.6, 0.7))
     write_page([LFRA], tmp_path / "papers.md")
     page = (tmp_path / "papers.md").read_text(encoding="utf-8")
-    assert f"**Learned nothing** with the recipe `lfra-net`: {PLAIN.name}, seed 0." in page and "22.6" not in page
+    assert f"**Learned nothing** with the recipe `lfra-net`: {PLAIN.name} (seed 0)." in page and "22.6" not in page
     assert "| LFRA-Net † | `lfra-net` | 77.7 [76.7, 78.7] | 84.28 |" in page
 
 
